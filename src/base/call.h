@@ -59,6 +59,15 @@ struct Factor {
   }
 };
 
+/// What a tuner has chosen for a collective. All ranks must be given the same.
+struct Advice {
+  enum class Shape : std::uint8_t { none, tree, ring };
+
+  Shape shape = Shape::none;
+  /// Thread blocks, or 0.
+  std::uint8_t blocks = 0;
+};
+
 /// One rank's arguments to one operation.
 struct Call {
   Signature signature;
@@ -69,6 +78,7 @@ struct Call {
   /// Counts a communicator's collectives, or the messages from one rank to another, from 1.
   std::uint64_t number = 0;
   Factor factor{};
+  Advice advice{};
 
   /// The size of one block.
   std::size_t bytes() const { return signature.count * size_of(signature.type); }

@@ -105,7 +105,23 @@ Settings read_settings() {
   Variable("CUDA_DEVICE_MAX_CONNECTIONS").lenient(settings.gpu_queues);
   Variable("CUDA_LAUNCH_BLOCKING").lenient(settings.launches_block);
   Variable("NCCL_GRAPH_MIXING_SUPPORT").lenient(settings.graphs_mix);
+  Variable("NCCL_LAUNCH_ORDER_IMPLICIT").lenient(settings.launch_order_implicit);
+  Variable("NCCL_MIN_NCHANNELS").lenient(settings.least_blocks);
+  Variable("NCCL_MAX_NCHANNELS").lenient(settings.most_blocks);
+  Variable("NCCL_MIN_CTAS").lenient(settings.least_blocks);
+  Variable("NCCL_MAX_CTAS").lenient(settings.most_blocks);
+  const Variable policy("NCCL_CTA_POLICY");
+  policy.lenient(settings.block_policy);
+  for (int value = 0; const char* word : {"DEFAULT", "EFFICIENCY", "ZERO"}) {
+    if (policy.is(word)) settings.block_policy = value;
+    ++value;
+  }
   Variable("NCCL_COMM_BLOCKING").lenient(settings.blocking);
+
+  Variable("TUTTI_INSPECT").words(settings.inspection_folder);
+  Variable("NCCL_NET_PLUGIN").words(settings.plugins.network);
+  Variable("NCCL_TUNER_PLUGIN").words(settings.plugins.tuner);
+  Variable("NCCL_PROFILER_PLUGIN").words(settings.plugins.profiler);
 
   Variable("TUTTI_DETERMINISTIC").choice(settings.deterministic, {"0", "1"});
   Variable("NCCL_ALGO").words(settings.algorithms);
@@ -120,6 +136,7 @@ Settings read_settings() {
   Variable("NCCL_IB_SL").lenient(settings.rdma.service_level);
   Variable("NCCL_IB_TIMEOUT").lenient(settings.rdma.timeout);
   Variable("NCCL_IB_RETRY_CNT").lenient(settings.rdma.retry_count);
+  Variable("TUTTI_GPUDIRECT").choice(settings.rdma.gpu_direct, {"0", "1"});
   return settings;
 }
 

@@ -29,6 +29,13 @@ struct NodeSettings {
   /// CUDA is told to return from a launch only when the kernel has ended.
   bool launches_block = false;
   bool graphs_mix = true;
+  /// A GPU runs the calls of all communicators in the order in which they were made.
+  bool launch_order_implicit = false;
+  /// Limits on the thread blocks of a launch, or 0.
+  int least_blocks = 0;
+  int most_blocks = 0;
+  /// NCCL's CTA policy, or -1.
+  int block_policy = -1;
 };
 
 /// How long ranks wait for each other to make a communicator.
@@ -47,6 +54,15 @@ struct Settings : NodeSettings {
   std::string network;
   /// 0 or 1 overrides the configuration's `blocking`.
   int blocking = -1;
+  /// Where the inspector writes. Empty if it is off.
+  std::string inspection_folder;
+
+  /// Names, as NCCL takes them.
+  struct Plugins {
+    std::string network;
+    std::string tuner;
+    std::string profiler;
+  } plugins;
 
   struct Sockets {
     std::string interfaces;
@@ -65,6 +81,7 @@ struct Settings : NodeSettings {
     int service_level = -1;
     int timeout = 20;
     int retry_count = 7;
+    bool gpu_direct = false;
   } rdma;
 };
 

@@ -23,6 +23,9 @@ Communicator::Communicator(Identity identity, Settings settings)
   if (settings_.blocking == 0 || settings_.blocking == 1) options.blocking = settings_.blocking == 1;
   if (options.timeout) settings_.timeout = *options.timeout;
   if (settings_.network.empty()) settings_.network = options.network;
+  if (settings_.least_blocks <= 0) settings_.least_blocks = options.least_blocks;
+  if (settings_.most_blocks <= 0) settings_.most_blocks = options.most_blocks;
+  if (settings_.block_policy < 0) settings_.block_policy = options.block_policy;
   // It stands for the service level on InfiniBand, which has 16.
   Settings::Rdma& rdma = settings_.rdma;
   if (rdma.traffic_class < 0) rdma.traffic_class = options.traffic_class;
@@ -73,6 +76,11 @@ void Communicator::revoke() {
 void Communicator::stop_work() {
   ++stops_;
   if (!inherited()) health_->depart(Fate::revoked);
+}
+
+std::shared_ptr<void> Communicator::register_buffer(void* data, std::size_t bytes) {
+  if (starting() || inherited() || bytes == 0 || data == nullptr) return nullptr;
+  return nullptr;
 }
 
 void Communicator::drain() {

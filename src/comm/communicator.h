@@ -59,6 +59,10 @@ class Communicator {
   /// Counts those two, since each also ends a split or a shrink that is under way.
   int stops() const { return stops_.load(std::memory_order_relaxed); }
 
+  /// Lets peers and network adapters work on a buffer in place, where they can, until the result is dropped.
+  /// That never waits, and may come after the communicator's end. The result is null if nothing is gained.
+  std::shared_ptr<void> register_buffer(void* data, std::size_t bytes);
+
   /// Waits for the work on the GPU.
   void drain();
   void announce_exit();

@@ -15,6 +15,10 @@ struct Options {
   int traffic_class = -1;
   bool blocking = true;
   std::optional<Duration> timeout;
+  /// As in NodeSettings.
+  int least_blocks = 0;
+  int most_blocks = 0;
+  int block_policy = -1;
 };
 
 }  // namespace tutti::comm

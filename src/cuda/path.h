@@ -7,6 +7,7 @@
 
 #include "base/call.h"
 #include "base/progress.h"
+#include "base/timing.h"
 #include "bootstrap/window.h"
 #include "cuda/layout.h"
 #include "health/health.h"
@@ -72,6 +73,8 @@ struct Membership {
   /// The rank's place in its node.
   int place;
   bool graphs_mix;
+  /// Null unless calls are to be timed. It must outlive the path.
+  Timekeeper* timekeeper = nullptr;
 };
 
 std::unique_ptr<Path> make_path(const Membership& membership, Gpu gpu, const NodeSettings& settings);

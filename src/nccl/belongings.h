@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -50,14 +51,13 @@ struct Belongings {
   };
   struct Buffer {
     void* data;
-  };
-  struct Window {
-    void* data;
+    std::size_t bytes;
+    std::shared_ptr<void> registration;
   };
 
   Catalogue<ScaledSum> operators;
   Catalogue<Buffer> buffers;
-  Catalogue<Window> windows;
+  Catalogue<Buffer> windows;
 };
 
 }  // namespace tutti::nccl

@@ -71,8 +71,13 @@ ncclConfig_t read_config(const ncclConfig_t* given) {
 
 comm::Options read_options(const ncclConfig_t* given) {
   const ncclConfig_t config = read_config(given);
-  return {config.commName ? config.commName : "", config.netName ? config.netName : "",
-          std::max(config.trafficClass, -1), config.blocking != 0};
+  return {.name = config.commName ? config.commName : "",
+          .network = config.netName ? config.netName : "",
+          .traffic_class = std::max(config.trafficClass, -1),
+          .blocking = config.blocking != 0,
+          .least_blocks = std::max(config.minCTAs, 0),
+          .most_blocks = std::max(config.maxCTAs, 0),
+          .block_policy = std::max(config.CTAPolicy, -1)};
 }
 
 }  // namespace tutti::nccl

@@ -50,6 +50,10 @@ void check_buffer(const void* buff, std::size_t size) {
     throw Error(ErrorKind::invalid_argument, text("size is {}, more than memory can hold", size));
 }
 
+Belongings::Buffer registered(const Lease& lease, void* buff, std::size_t size) {
+  return {buff, size, lease->register_buffer(buff, size)};
+}
+
 [[noreturn]] void refuse_handle(const char* argument) {
   throw Error(ErrorKind::invalid_argument,
               text("{} has been deregistered, or was not registered with this comm", argument));
@@ -87,7 +91,7 @@ TUTTI_EXPORT ncclResult_t ncclCommRegister(ncclComm_t comm, void* buff, size_t s
     const Lease lease(comm);
     required(handle, "handle") = nullptr;
     check_buffer(buff, size);
-    *handle = handle_for<void*>(lease.belongings().buffers.add({buff}));
+    *handle = handle_for<void*>(lease.belongings().buffers.add(registered(lease, buff, size)));
   });
 }
 
@@ -107,7 +111,7 @@ TUTTI_EXPORT ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, si
     check_buffer(buff, size);
     if ((winFlags & ~(NCCL_WIN_COLL_SYMMETRIC | strict_ordering)) != 0)
       throw Error(ErrorKind::invalid_argument, text("winFlags is {}, which has unknown flags", winFlags));
-    *win = handle_for<ncclWindow_t>(lease.belongings().windows.add({buff}));
+    *win = handle_for<ncclWindow_t>(lease.belongings().windows.add(registered(lease, buff, size)));
   });
 }
 
