@@ -4,6 +4,7 @@ target_include_directories(tutti_headers INTERFACE
 
 # A folder may use only those above it.
 add_subdirectory(base)
+add_subdirectory(plugin)
 add_subdirectory(reduce)
 add_subdirectory(plan)
 add_subdirectory(net)
