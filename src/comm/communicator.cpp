@@ -43,6 +43,16 @@ Communicator::~Communicator() {
   drain();
 }
 
+void Communicator::open_observer() {
+  const plan::Census census(roster_->map());
+  // Its low half is the id that messages give.
+  const std::uint64_t id = keyed_hash(credentials_.name, {})[0];
+  observer_ = observe::Observer::open(
+      settings_, {id, options().name, rank(), ranks(), census.nodes, census.lanes, census.largest_node},
+      *selector_, layout_->introductions[0].tuning.two_shot_from);
+  if (observer_ && observer_->keeps_time()) timer_ = observer_.get();
+}
+
 void Communicator::begin_service() {
   exit_notice_.emplace(*this);
   started_.store(true, std::memory_order_release);
@@ -93,6 +103,7 @@ void Communicator::drain() {
 void Communicator::announce_exit() {
   health_->announce_exit();
   if (network_) network_->switchboard().bid_farewell(Fate::exited);
+  if (timer_ != nullptr) timer_->flush();
 }
 
 void Communicator::finalize() {
@@ -114,6 +125,7 @@ void Communicator::run_alone(Call& call) {
     return Engine::drive(task);
   }
   try {
+    announce({&call, 1});
     CudaTask task(*this, {&call, 1}, call, /*own_stream=*/false);
     Engine::drive(task);
   } catch (const Error& error) {
@@ -148,10 +160,17 @@ void Communicator::abandon(const Error& cause) {
 cuda::Path& Communicator::open_cuda_path(const void* memory) {
   const cuda::Gpu gpu = identity_.gpu ? *identity_.gpu : cuda::gpu_for(memory);
   const int place = roster_->map().local_rank_of(rank());
-  const cuda::Membership membership{window_, layout_->cuda,       *health_, rank(), ranks(),
-                                    place,   settings_.graphs_mix};
+  const cuda::Membership membership{window_,
+                                    layout_->cuda,
+                                    *health_,
+                                    rank(),
+                                    ranks(),
+                                    place,
+                                    settings_.graphs_mix,
+                                    network_ ? nullptr : timer_};
   auto path = network_ ? cuda::make_ferry_path(membership, gpu) : cuda::make_path(membership, gpu, settings_);
-  if (network_) courier_.emplace(layout_->cuda.berth(place), network_->cuda_side(), *health_);
+  if (network_)
+    courier_.emplace(layout_->cuda.berth(place), network_->cuda_side(), *health_, observer_.get());
   identity_.gpu = gpu;
   gpu_ordinal_.store(gpu.ordinal, std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);

@@ -88,7 +88,14 @@ class Communicator {
     auto& messages = (signature.collective == Collective::send ? sends_ : receives_)[is_on_cuda(call)];
     call.number = ++(is_point_to_point(signature.collective) ? messages[call.peer()] : collectives_);
     signature.sequence = static_cast<std::uint32_t>(call.number);
+    // Across nodes, the courier asks for the advice on CUDA memory, each time that the call runs.
+    if (observer_ && !(network_ && is_on_cuda(call))) call.advice = observer_->advise(call);
     health_->record(call);
+  }
+
+  /// Tells a profiler of admitted calls that are made together, or whose work comes later.
+  void announce(std::span<const Call> calls) {
+    if (timer_ != nullptr) timer_->announce(calls);
   }
 
   /// Fails the communicator, unless it has failed already, because its group has failed with `cause`.
@@ -106,6 +113,12 @@ class Communicator {
     supervise(task, call.name());
     if (network_) task.mesh = &network_->host_side().mesh;
     if (!is_point_to_point(call.signature.collective)) task.signature = &call.signature;
+  }
+
+  /// Has `task` timed as the work of `calls`, on host memory, which must outlive it.
+  void time(Task& task, std::span<const Call> calls) {
+    task.observer = timer_;
+    task.observed = calls;
   }
 
   /// The number of the last receive from `peer` into host memory that was admitted.
@@ -140,6 +153,7 @@ class Communicator {
  private:
   friend class Startup;
 
+  void open_observer();
   void begin_service();
   [[noreturn]] void refuse_call();
   net::Address local_desk_of(int rank) const;
@@ -169,6 +183,9 @@ class Communicator {
   net::Credentials credentials_{};
   std::shared_ptr<const bootstrap::Roster> roster_;
   std::optional<plan::Selector> selector_;
+  std::unique_ptr<observe::Observer> observer_;
+  /// The same, if it keeps time.
+  observe::Observer* timer_ = nullptr;
   std::shared_ptr<bootstrap::Window> window_;
   std::optional<Layout> layout_;
   std::optional<health::Health> health_;

@@ -30,6 +30,7 @@ class Courier::LegTask final : public Task {
       passage_.emplace(host::passage_for(*mesh, call_.signature));
       passage_->begin_message(host::senders_signature(*mesh, call_.signature));
     } else {
+      if (courier.observer_ != nullptr) call_.advice = courier.observer_->advise(call_);
       health->record_run(call_);
       signature = &call_.signature;
     }
@@ -42,6 +43,7 @@ class Courier::LegTask final : public Task {
       throw Error(ErrorKind::remote,
                   text("{} destroyed its communicator under a running graph", health->describe_self()));
     }
+    if (courier_.observer_ != nullptr && began_at_ == 0) began_at_ = courier_.observer_->begin({&call_, 1});
     const std::uint64_t stamp = order_.base + segment_ + 1;
     if (!under_way_) {
       if (!courier_.berth_.is_loaded(index_, order_.lanes, stamp)) return {};
@@ -50,6 +52,8 @@ class Courier::LegTask final : public Task {
     Progress progress = passage_ ? passage_->finish() : run_->advance();
     under_way_ = !progress.done;
     if (under_way_) return progress;
+    // Before the kernel can end, and with it the program.
+    if (began_at_ != 0 && segment_ + 1 == leg_.segments()) courier_.observer_->end({&call_, 1}, began_at_);
     courier_.berth_.mark_served(index_, stamp);
     return {.done = ++segment_ == leg_.segments(), .moved = true};
   }
@@ -74,16 +78,19 @@ class Courier::LegTask final : public Task {
   const cuda::Leg& leg_;
   Call call_;
 
+  std::uint64_t began_at_ = 0;
   std::uint64_t segment_ = 0;
   bool under_way_ = false;
   std::optional<host::Passage> passage_;
   host::PlanRun* run_ = nullptr;
 };
 
-Courier::Courier(const cuda::Berth& berth, Network::Side& side, health::Health& health)
+Courier::Courier(const cuda::Berth& berth, Network::Side& side, health::Health& health,
+                 observe::Observer* observer)
     : berth_(berth),
       side_(side),
       health_(health),
+      observer_(observer),
       thread_(start_thread("tutti-courier", [this] { work(); })) {}
 
 Courier::~Courier() {

@@ -6,6 +6,7 @@
 
 #include "comm/network.h"
 #include "cuda/berth.h"
+#include "observe/observer.h"
 
 namespace tutti::comm {
 
@@ -13,7 +14,8 @@ namespace tutti::comm {
 /// a time, through the dock. It makes no CUDA call, so nothing on the GPU can hold it up, and graphs replay.
 class Courier {
  public:
-  Courier(const cuda::Berth& berth, Network::Side& side, health::Health& health);
+  /// `observer` may be null.
+  Courier(const cuda::Berth& berth, Network::Side& side, health::Health& health, observe::Observer* observer);
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
   /// Ends every wait of the rank's kernels, present and future.
@@ -29,6 +31,7 @@ class Courier {
   cuda::Berth berth_;
   Network::Side& side_;
   health::Health& health_;
+  observe::Observer* observer_;
 
   /// The stamp of the order that was served last, and how many of the announced ones have been.
   std::uint64_t last_order_ = 0;

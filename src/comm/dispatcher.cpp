@@ -92,6 +92,7 @@ std::shared_ptr<Job> Dispatcher::submit(std::vector<Call> calls, bool wakes_thre
     // The mailroom numbers a receive when it knows which message it is for.
     if (call.signature.collective != Collective::receive) communicator_.admit(call);
   }
+  communicator_.announce(job->calls);
   if (is_driven_) {
     interrupt_driver();
   } else if (wakes_thread) {

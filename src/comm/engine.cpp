@@ -30,6 +30,13 @@ void relax() {
 
 }  // namespace
 
+Progress Task::advance_observed() {
+  if (began_ == 0) began_ = observer->begin(observed);
+  const Progress progress = advance();
+  if (progress.done) observer->end(observed, began_);
+  return progress;
+}
+
 bool Engine::run(Duration patience, std::size_t leaving) {
   try {
     while (tasks_.size() > leaving) {
@@ -52,7 +59,7 @@ bool Engine::advance_all() {
   bool moved = false;
   for (std::size_t index = 0; index < tasks_.size();) {
     Task& task = *(current_ = tasks_[index]);
-    const Progress progress = task.advance();
+    const Progress progress = task.observer == nullptr ? task.advance() : task.advance_observed();
     if (progress.moved || progress.done) {
       moved = true;
       if (task.health != nullptr) {

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "health/stall.h"
 #include "mesh/mesh.h"
+#include "observe/observer.h"
 
 namespace tutti::comm {
 
@@ -40,10 +41,17 @@ class Task {
   bool crowded = true;
   /// Starts when this one is done.
   Task* next = nullptr;
+  /// Null, or who is told when the task begins and ends, and the calls that it does.
+  observe::Observer* observer = nullptr;
+  std::span<const Call> observed;
 
  private:
   friend class Engine;
 
+  Progress advance_observed();
+
+  /// 0 until it has begun.
+  std::uint64_t began_ = 0;
   Progress attempt_;
   health::Stall stall_;
   /// Zero until it has had to wait.

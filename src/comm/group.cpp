@@ -98,6 +98,7 @@ void Group::admit_calls() {
   }
   for (Batch& batch : batches_) {
     for (Call& call : batch.calls) batch.communicator->admit(call);
+    batch.communicator->announce(batch.calls);
   }
 }
 

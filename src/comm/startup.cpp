@@ -202,6 +202,7 @@ void Startup::prepare_for_calls() {
   own.made_with_gpus_ =
       std::all_of(cards.begin(), cards.end(), [](const auto& card) { return card.has_gpu; });
   own.selector_.emplace(roster().map(), preferences_, fabric_of(roster()));
+  own.open_observer();
   own.collectives_ = cards.front().first_step;
   own.sends_.fill(std::vector(own.ranks(), own.collectives_));
   own.receives_ = own.sends_;

@@ -9,6 +9,17 @@
 namespace tutti::health {
 namespace {
 
+/// Empty for a message, whose history is its tag.
+std::string advice_for(const Signature& call) {
+  if (is_point_to_point(call.collective)) return {};
+  const Advice advice = advice_in(call);
+  std::string words = advice.shape == Advice::Shape::tree   ? "a tree"
+                      : advice.shape == Advice::Shape::ring ? "a ring"
+                                                            : "";
+  if (advice.blocks != 0) words += text("{}{} channels", words.empty() ? "" : " on ", advice.blocks);
+  return words.empty() ? "had no advice from a tuner plugin" : text("had a tuner plugin choose {}", words);
+}
+
 /// What the rank that signed `signature` did, in the respect in which it differs most from `other`. Empty if
 /// they are the same call.
 std::string differing_part(const Signature& signature, const Signature& other) {
@@ -18,7 +29,7 @@ std::string differing_part(const Signature& signature, const Signature& other) {
   if (signature.op != other.op) return text("passed operator {}", name_of(signature.op));
   if (signature.root != other.root) return text("passed root {}", signature.root);
   if (signature.memory != other.memory) return text("passed {} memory", name_of(signature.memory));
-  return {};
+  return advice_for(signature) != advice_for(other) ? advice_for(signature) : "";
 }
 
 /// What each rank passed to one collective.
@@ -33,9 +44,11 @@ struct Side {
 /// Largest first, and of equals the one with the lowest rank.
 std::vector<Side> sides_in(const Votes& votes) {
   std::vector<Side> sides;
-  std::map<std::tuple<Collective, std::uint64_t, DataType, ReduceOp, int, Memory>, std::size_t> indices;
+  std::map<std::tuple<Collective, std::uint64_t, DataType, ReduceOp, int, Memory, std::string>, std::size_t>
+      indices;
   for (const auto& [rank, call] : votes) {
-    const auto key = std::tuple(call.collective, call.count, call.type, call.op, call.root, call.memory);
+    const auto key =
+        std::tuple(call.collective, call.count, call.type, call.op, call.root, call.memory, advice_for(call));
     const std::size_t index = indices.try_emplace(key, sides.size()).first->second;
     if (index == sides.size()) sides.push_back({call});
     sides[index].ranks.push_back(rank);

@@ -116,7 +116,7 @@ class Health {
 
  private:
   void record(Memory side, Call& call) {
-    chain(call.signature, histories_[static_cast<int>(side)]);
+    chain(call.signature, call.advice, histories_[static_cast<int>(side)]);
     own_.collectives[static_cast<int>(side)].add(call.number, call.signature);
   }
   void record_message(Signature message);

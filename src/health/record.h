@@ -53,12 +53,20 @@ class Record {
   std::array<Entry, length> entries_;
 };
 
-/// Puts `history`, a hash of all earlier collectives, into `signature`, which then goes into it.
-inline void chain(Signature& signature, std::uint64_t& history) {
+/// Puts `history`, a hash of all earlier collectives, into `signature`, which then goes into it. Its low bits
+/// hold the call's advice, since ranks that take different algorithms would misread each other's data.
+inline void chain(Signature& signature, Advice advice, std::uint64_t& history) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-  signature.history = static_cast<std::uint32_t>(history >> 32) | 1;
+  signature.history = static_cast<std::uint32_t>(history >> 42) << 10 | advice.blocks % 128U << 3 |
+                      static_cast<std::uint32_t>(advice.shape) << 1 | 1;
   for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 3>>(signature))
     history = (std::rotl(history, 29) ^ word) * odd;
+}
+
+/// What chain() has put into a collective's signature.
+inline Advice advice_in(const Signature& signature) {
+  return {static_cast<Advice::Shape>((signature.history >> 1) % 4),
+          static_cast<std::uint8_t>((signature.history >> 3) % 128)};
 }
 
 /// Stands in a message's signature for the history, and tells which collective came before it.

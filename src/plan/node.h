@@ -18,17 +18,21 @@ enum class NodeAlgorithm : std::uint8_t {
   two_shot,
 };
 
-/// `two_shot_from` is the smallest all-reduce or reduce that takes two shots.
+/// A threshold that no call reaches.
+inline constexpr std::size_t never = ~std::size_t{0};
+
+/// `two_shot_from` is the smallest all-reduce or reduce that takes two shots. Advice overrides it, unless it
+/// is 0 or `never`, as only TUTTI_NODE_ALGO makes it.
 constexpr NodeAlgorithm choose_algorithm(const Call& call, int ranks, std::size_t two_shot_from) {
   const Collective collective = call.signature.collective;
   if (!reduces(collective) || ranks == 1) return NodeAlgorithm::move;
-  const bool large = call.signature.count * size_of(call.signature.type) >= two_shot_from;
+  const bool is_advised =
+      call.advice.shape != Advice::Shape::none && two_shot_from != 0 && two_shot_from != never;
+  const bool large = is_advised ? call.advice.shape == Advice::Shape::ring
+                                : call.signature.count * size_of(call.signature.type) >= two_shot_from;
   return large && collective != Collective::reduce_scatter ? NodeAlgorithm::two_shot
                                                            : NodeAlgorithm::one_shot;
 }
-
-/// A threshold that no call reaches.
-inline constexpr std::size_t never = ~std::size_t{0};
 
 struct Caches {
   /// The largest that one core has to itself, and the one that cores share.

@@ -14,6 +14,23 @@ if(TUTTI_WITH_CUDA)
   target_sources(system_test PRIVATE cuda_memory_test.cpp oracle_test.cpp stream_test.cpp)
 endif()
 
+# A tuner and a profiler, in a library for each version of their interfaces, and in one that has all.
+add_library(test_plugins OBJECT plugins.cpp)
+target_link_libraries(test_plugins PRIVATE tutti_plugin)
+target_compile_options(test_plugins PRIVATE -O0)
+foreach(version v1 v2 v3 v4 v5 v6 all)
+  string(REPLACE all "v*" exported "nccl*_${version}")
+  file(CONFIGURE OUTPUT ${version}.map CONTENT "{ global: ${exported}; local: *; };\n")
+  add_library(test-plugin-${version} MODULE $<TARGET_OBJECTS:test_plugins>)
+  target_link_options(test-plugin-${version} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${version}.map)
+  set_target_properties(test-plugin-${version} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(system_test test-plugin-${version})
+endforeach()
+target_sources(system_test PRIVATE observer_test.cpp)
+set_source_files_properties(observer_test.cpp PROPERTIES COMPILE_DEFINITIONS PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
+set(plugins NCCL_TUNER_PLUGIN=$<TARGET_FILE:test-plugin-all> NCCL_PROFILER_PLUGIN=$<TARGET_FILE:test-plugin-all>
+    TUTTI_TEST_ADVICE=mixed)
+
 # system_run(<name> <GoogleTest filter> [LABEL <label>] [ENVIRONMENT <NAME=value>...] [HOSTS <with-hosts' arguments>...])
 # registers one run of many tests.
 function(system_run name filter)
@@ -86,6 +103,15 @@ else()
     tutti_in_softroce_guest("env ${rdma} $<TARGET_FILE:system_test> --gtest_filter='*/host_processes-${too_slow}'")
   endif()
   set_tests_properties(Network.Large PROPERTIES RESOURCE_LOCK gigabytes)
+endif()
+
+# ---- Host memory, with a tuner and a profiler ----
+
+if(NOT TUTTI_SANITIZE)
+  set(advised "Matrix.Three*/host_processes:Matrix.Two*/host_one_thread:Group*/host_processes:Api*/host_threads")
+  system_run(Plugins.OneNode "${advised}" ENVIRONMENT ${plugins} TUTTI_TEST_EFFORT=10)
+  system_run(Plugins.ThreeHosts "Matrix.Five*/host_processes" ENVIRONMENT ${plugins} TUTTI_TEST_HOSTS=3 TUTTI_TEST_EFFORT=10)
+  set_tests_properties(Plugins.OneNode Plugins.ThreeHosts PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests;WARN the .* plugin")
 endif()
 
 # ---- The examples ----
@@ -200,6 +226,7 @@ if(TARGET tutti_cuda_emulator)
     add_custom_command(OUTPUT libsecond.so COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:tutti> libsecond.so DEPENDS tutti)
     add_custom_target(system_second_library ALL DEPENDS libsecond.so)
     emulated(Oracle "Oracle.*" 4 ENVIRONMENT TUTTI_TEST_NCCL=${CMAKE_CURRENT_BINARY_DIR}/libsecond.so)
+    emulated(Plugins "Matrix.Three*/cuda_threads:Group*/cuda_threads:Graphs.*/cuda_threads" 2 ENVIRONMENT ${plugins})
     emulated(Crowds "ManyRanks.*/cuda_threads" 4 LABEL slow ENVIRONMENT CUDA_EMULATOR_SMS=64)
     emulated(HugeCounts "${quick_huge}/cuda_*" 4 LABEL slow ENVIRONMENT CUDA_EMULATOR_MPS=1)
     set_tests_properties(Emulator.HugeCounts PROPERTIES

@@ -20,7 +20,8 @@ PlanRun& Executor::start(const Call& call, const Signature& header) {
   const Signature& signature = call.signature;
   const Conversion conversion = conversion_for(signature);
   const std::size_t bytes = conversion == Conversion::widen ? signature.count * sizeof(float) : call.bytes();
-  const plan::Algorithm algorithm = selector_.choose(signature.collective, bytes).algorithm;
+  const plan::Algorithm algorithm =
+      selector_.choose(signature.collective, bytes, call.advice.shape).algorithm;
   const plan::Request request{signature.collective, signature.root, mesh_.rank(), is_in_place(call)};
 
   const Kind kind(signature.collective, algorithm, request.root, request.in_place, conversion);
