@@ -1,9 +1,15 @@
 // The choices that depend on the size of a real GPU, which the emulator's few lanes do not reach.
 
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
 #include <gtest/gtest.h>
 
 #include "cuda/launches.h"
 #include "cuda/situation.h"
+
+extern "C" const unsigned char tutti_kernel_image[];
 
 namespace tutti::cuda {
 namespace {
@@ -18,6 +24,12 @@ Call call(Collective collective, std::size_t bytes, int root = 0) {
   static std::byte buffers[2];
   return {
       {.count = bytes, .root = root, .collective = collective, .memory = Memory::cuda}, buffers, buffers + 1};
+}
+
+TEST(Image, IsWhatNvccLastMade) {
+  const std::string made = (std::ostringstream() << std::ifstream(TUTTI_KERNEL_IMAGE).rdbuf()).str();
+  ASSERT_FALSE(made.empty());
+  EXPECT_EQ(std::memcmp(tutti_kernel_image, made.data(), made.size()), 0);
 }
 
 TEST(Situation, OnlyProcessesThatTakeTurnsWaitInStreams) {
