@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "support/effort.h"
+#include "support/random.h"
 #include "support/report.h"
 
 namespace tutti::test {
@@ -20,6 +21,11 @@ Case with_known_result(Case spec, const Crew& crew) {
     spec.values = Values::exact;
   }
   return spec;
+}
+
+Storage usual_storage(const Crew& crew) {
+  if (crew.memory() == Memory::host) return Storage::pageable;
+  return usual_registering() == Registering::windows ? Storage::library : Storage::device;
 }
 
 }  // namespace
@@ -42,12 +48,31 @@ Checker::Checker(Crew& crew, const Cases& cases, Pace pace, Storage storage) : c
 }
 
 Checker::Checker(Crew& crew, const Cases& cases, Pace pace)
-    : Checker(crew, cases, pace, crew.memory() == Memory::cuda ? Storage::device : Storage::pageable) {}
+    : Checker(crew, cases, pace, usual_storage(crew)) {}
 
 Checker::~Checker() {
   crew_.barrier_for_gpus();
+  deregister();
   lanes_.clear();
   crew_.barrier_for_gpus();
+}
+
+ncclResult_t Checker::register_with(const Communicator& comm, Registering how) {
+  known_comms_.push_back(comm.get());
+  for (const Rank& rank : crew_.ranks()) {
+    const Lane& lane = lanes_[rank.slot];
+    Random random{run_seed(), lane.first.size(), known_comms_.size(), static_cast<std::uint64_t>(rank.index)};
+    for (const Region* region : {&lane.first, &lane.second}) {
+      const Registering own = how == Registering::mixed ? static_cast<Registering>(random.below(3)) : how;
+      const ncclResult_t result = registrations_.emplace_back(comm.of(rank), *region, own).result();
+      if (result != ncclSuccess) return result;
+    }
+  }
+  return ncclSuccess;
+}
+
+void Checker::deregister() {
+  registrations_.clear();
 }
 
 void Checker::prepare(const Cases& cases) {
@@ -66,6 +91,11 @@ void Checker::prepare(const Cases& cases) {
 
 ncclResult_t Checker::try_issue(const Communicator& comm, std::size_t index) {
   crew_.note(describe(lanes_.front().calls.at(index).spec()));
+  if (usual_registering() != Registering::nothing && &comm.library() == &Library::linked() &&
+      std::ranges::count(known_comms_, comm.get()) == 0) {
+    if (const ncclResult_t result = register_with(comm, usual_registering()); result != ncclSuccess)
+      return result;
+  }
   return comm.for_each_rank(
       [&](Rank& rank) { return call(rank, index).issue(comm.library(), comm.of(rank)); });
 }

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <vector>
 
 #include "support/call.h"
 #include "support/communicator.h"
+#include "support/registration.h"
 
 namespace tutti::test {
 
@@ -18,11 +20,17 @@ class Checker {
   /// Has room for `cases`, or others no larger.
   Checker(Crew& crew, const Cases& cases, Pace pace, Storage storage);
 
-  /// On plain device memory if the crew has GPUs, else on pageable memory.
+  /// On device memory if the crew has GPUs, else on pageable memory.
   Checker(Crew& crew, const Cases& cases, Pace pace = Pace::all_at_once);
 
   Checker(const Checker&) = delete;
   ~Checker();
+
+  /// Registers the memory with `comm`. The first call on a communicator does so by itself, as the
+  /// environment says.
+  ncclResult_t register_with(const Communicator& comm, Registering how);
+  /// The memory is not registered again.
+  void deregister();
 
   /// Writes the inputs, through each rank's present stream, and forgets the cases before, which must have
   /// been waited for. Of several cases, none may be at its region's end.
@@ -55,6 +63,8 @@ class Checker {
   Crew& crew_;
   /// One for each of the crew's ranks.
   std::vector<Lane> lanes_;
+  std::vector<ncclComm_t> known_comms_;
+  std::list<Registration> registrations_;
 };
 
 /// Checks one case after another. Collective.

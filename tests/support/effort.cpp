@@ -18,7 +18,18 @@ std::uint64_t number_from(const char* variable, std::uint64_t usual) {
   return number;
 }
 
+Registering registering_from(const char* variable) {
+  const char* value = std::getenv(variable);
+  if (value == nullptr) return Registering::nothing;
+  for (int index = 0; const std::string_view word : {"", "buffers", "windows", "mixed"}) {
+    if (word == value) return static_cast<Registering>(index);
+    ++index;
+  }
+  give_up(text("{}={} is not buffers, windows or mixed", variable, value));
+}
+
 struct Effort {
+  Registering registering = registering_from("TUTTI_TEST_REGISTER");
   bool full = number_from("TUTTI_TEST_FULL", 0) != 0;
   std::uint64_t seed = number_from("TUTTI_TEST_SEED", 1);
   std::uint64_t percent = number_from("TUTTI_TEST_EFFORT", 100);
@@ -53,6 +64,10 @@ std::chrono::seconds patience() {
 
 int usual_hosts() {
   return static_cast<int>(effort().hosts);
+}
+
+Registering usual_registering() {
+  return effort().registering;
 }
 
 bool gpu_required() {

@@ -21,6 +21,11 @@ std::chrono::seconds patience();
 /// TUTTI_TEST_HOSTS (default 1): how many hosts a job has unless its test says.
 int usual_hosts();
 
+/// TUTTI_TEST_REGISTER: how a Checker registers its memory. With `mixed`, each region of each rank draws one
+/// of the other three.
+enum class Registering : std::uint8_t { nothing, buffers, windows, mixed };
+Registering usual_registering();
+
 /// TUTTI_TEST_REQUIRE_GPU=1: a missing GPU fails a test instead of skipping it.
 bool gpu_required();
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cuda_driver/driver.h"
+#include "support/library.h"
 #include "support/report.h"
 
 namespace tutti::test::gpu {
@@ -103,6 +104,12 @@ void copy(std::byte* destination, const std::byte* source, std::size_t bytes, cu
 
 std::shared_ptr<std::byte> allocate(Storage storage, std::size_t bytes) {
   if (storage == Storage::virtual_device) return allocate_virtual(bytes);
+  if (storage == Storage::library) {
+    void* memory = nullptr;
+    Library::linked().require(ncclMemAlloc(&memory, bytes), "allocate memory");
+    return {static_cast<std::byte*>(memory),
+            [](std::byte* allocated) { Library::linked().require(ncclMemFree(allocated), "free memory"); }};
+  }
   if (storage == Storage::pinned) {
     void* memory = nullptr;
     TUTTI_CU(cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));

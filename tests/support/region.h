@@ -8,7 +8,8 @@
 
 namespace tutti::test {
 
-enum class Storage : std::uint8_t { pageable, device, virtual_device, managed, pinned };
+/// `library` is device memory from ncclMemAlloc.
+enum class Storage : std::uint8_t { pageable, device, virtual_device, managed, pinned, library };
 
 /// Memory that buffers are cut from. Pageable memory ends at a page that cannot be touched. The other kinds
 /// have a pinned image for the test to read and write, since a pageable copy may wait for the whole device.
