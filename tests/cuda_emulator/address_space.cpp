@@ -5,7 +5,7 @@ namespace tutti::emulator {
 bool AddressSpace::add(const Region& region, std::shared_ptr<void> resources) {
   const std::lock_guard lock(mutex_);
   if (last_overlap(region.address, region.bytes) != nullptr) return false;
-  entries_.emplace(region.address, Entry{region, std::move(resources)});
+  entries_.emplace(region.address, Entry{region, std::move(resources)}).first->second.region.id = ++last_id_;
   return true;
 }
 
@@ -23,6 +23,13 @@ std::optional<Region> AddressSpace::find(CUdeviceptr address) {
   const std::shared_lock lock(mutex_);
   const Region* region = last_overlap(address, 1);
   return region == nullptr ? std::nullopt : std::optional(*region);
+}
+
+std::shared_ptr<void> AddressSpace::resources_at(CUdeviceptr address) {
+  const std::shared_lock lock(mutex_);
+  const auto found = entries_.find(address);
+  require(found != entries_.end());
+  return found->second.resources;
 }
 
 bool AddressSpace::overlaps(CUdeviceptr address, std::size_t bytes) {

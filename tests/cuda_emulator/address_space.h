@@ -20,6 +20,8 @@ struct Region {
   Context* context = nullptr;
   /// The file behind memory that the driver allocated.
   int descriptor = -1;
+  /// Never used again. AddressSpace::add() gives it.
+  unsigned long long id = 0;
 
   bool on_host() const { return kind == Kind::pinned || kind == Kind::registered; }
 };
@@ -35,6 +37,8 @@ class AddressSpace {
 
   /// The region that holds `address`.
   std::optional<Region> find(CUdeviceptr address);
+  /// What was given with the region that starts at `address`.
+  std::shared_ptr<void> resources_at(CUdeviceptr address);
   bool overlaps(CUdeviceptr address, std::size_t bytes);
   /// Like find, but refuses a range that runs out of its region. Adjacent virtual mappings count as one.
   std::optional<Region> find_range(CUdeviceptr address, std::size_t bytes);
@@ -49,6 +53,7 @@ class AddressSpace {
 
   std::shared_mutex mutex_;
   std::map<CUdeviceptr, Entry> entries_;
+  unsigned long long last_id_ = 0;
 };
 
 }  // namespace tutti::emulator

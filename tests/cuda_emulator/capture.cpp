@@ -185,6 +185,12 @@ void add_action(const Stream& stream, std::function<void(Queue&)> action) {
   });
 }
 
+void retain(unsigned long long capture_id, std::shared_ptr<void> object) {
+  locked([&](Captures& captures) {
+    captures.capture_of({capture_id}).graph.user_objects.push_back(std::move(object));
+  });
+}
+
 std::optional<Point> record(const Stream& stream) {
   if (none_open()) return std::nullopt;
   return locked([&](Captures& captures) -> std::optional<Point> {
@@ -274,9 +280,12 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, 
                                 CUgraph* graph, const CUgraphNode** dependencies,
                                 const CUgraphEdgeData** edges, std::size_t* dependency_count) {
   return driver_call([&] {
-    require(graph == nullptr && dependencies == nullptr && edges == nullptr && dependency_count == nullptr,
+    require(dependencies == nullptr && edges == nullptr && dependency_count == nullptr,
             CUDA_ERROR_NOT_SUPPORTED);
     output(status) = capture::status_of(*find_stream(stream), id);
+    // Until the capture ends, its id stands for its graph.
+    if (graph != nullptr && *status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+      *graph = reinterpret_cast<CUgraph>(output(id));
   });
 }
 

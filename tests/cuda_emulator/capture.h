@@ -28,6 +28,9 @@ bool add_task(const Stream& stream, Task& task);
 /// For the nodes of events outside the graph. Refused if the stream is not capturing.
 void add_action(const Stream& stream, std::function<void(Queue&)> action);
 
+/// The graph keeps `object` for as long as it, or anything made from it, exists or runs.
+void retain(unsigned long long capture_id, std::shared_ptr<void> object);
+
 /// Empty if the stream is not capturing.
 std::optional<Point> record(const Stream& stream);
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "address_space.h"
+#include "capture.h"
 
 namespace tutti::emulator {
 namespace {
@@ -134,6 +135,14 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
   return driver_call([&] { output(context) = stack.top() == nullptr ? nullptr : stack.top()->handle(); });
+}
+
+CUresult cuCtxSynchronize() {
+  return driver_call([&] {
+    Context& context = current_context();
+    capture::forbid_unsafe_call();
+    context.drain();
+  });
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {

@@ -36,6 +36,7 @@ class Executable {
       if (step.kind == Graph::Step::Kind::wait) queue.wait_for(records[step.record]);
       if (step.kind == Graph::Step::Kind::at_launch) step.action(queue);
     }
+    if (!graph_.user_objects.empty()) origin.submit([kept = graph_.user_objects](ThreadPool&) {});
     previous_launch_ = origin.mark();
   }
 
@@ -47,6 +48,7 @@ class Executable {
 };
 
 using Executables = Registry<CUgraphExec, Executable>;
+using UserObjects = Registry<CUuserObject, std::shared_ptr<void>>;
 
 }  // namespace
 }  // namespace tutti::emulator
@@ -75,5 +77,28 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream handle) {
     const auto stream = find_stream(handle);
     capture::forbid_on(*stream);
     Executables::find(executable)->launch(stream->ordered_queue());
+  });
+}
+
+CUresult cuUserObjectCreate(CUuserObject* object, void* data, CUhostFn destroy, unsigned references,
+                            unsigned flags) {
+  return driver_call([&] {
+    require(references == 1 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, CUDA_ERROR_NOT_SUPPORTED);
+    output(object) = UserObjects::add(std::make_shared<std::shared_ptr<void>>(data, destroy));
+  });
+}
+
+CUresult cuUserObjectRelease(CUuserObject object, unsigned references) {
+  return driver_call([&] {
+    require(references == 1);
+    UserObjects::remove(object);
+  });
+}
+
+/// Only for a graph that is being captured.
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned references, unsigned flags) {
+  return driver_call([&] {
+    require(references == 1 && flags == 0, CUDA_ERROR_NOT_SUPPORTED);
+    capture::retain(reinterpret_cast<std::uintptr_t>(graph), UserObjects::value_of(object));
   });
 }

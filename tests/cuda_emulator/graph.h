@@ -26,6 +26,7 @@ struct Graph {
   /// The context of each lane.
   std::vector<Context*> lanes;
   std::vector<Step> steps;
+  std::vector<std::shared_ptr<void>> user_objects;
 };
 
 using Graphs = Registry<CUgraph, Graph>;

@@ -121,8 +121,8 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
   return driver_call([&] {
     Context& context = current_context();
     capture::forbid_unsafe_call();
-    if (!close_import(address, context)) return;
+    const bool was_last = close_import(address, context);
     context.drain();
-    global<AddressSpace>().remove(address);
+    if (was_last) global<AddressSpace>().remove(address);
   });
 }

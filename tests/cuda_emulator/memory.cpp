@@ -66,6 +66,8 @@ void describe(const std::optional<Region>& region, CUdeviceptr address, CUpointe
       return answer<unsigned>(value, region && region->kind == managed ? 1 : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return answer<CUdeviceptr>(value, region ? address : 0);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+      return answer<unsigned long long>(value, region ? region->id : 0);
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return answer<CUcontext>(value,
                                region && region->context != nullptr ? region->context->handle() : nullptr);
@@ -137,6 +139,16 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned
     const std::optional<Region> region = global<AddressSpace>().find(address_of(pointer));
     require(flags == 0 && region && region->on_host());
     output(address) = address_of(pointer);
+  });
+}
+
+CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* bytes, CUdeviceptr address) {
+  return driver_call([&] {
+    current_context();
+    const std::optional<Region> region = global<AddressSpace>().find(address);
+    require(region.has_value(), CUDA_ERROR_NOT_FOUND);
+    output(base) = region->address;
+    output(bytes) = region->bytes;
   });
 }
 

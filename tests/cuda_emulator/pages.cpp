@@ -49,11 +49,19 @@ Backing::Backing(Device* device, std::size_t bytes)
   const std::size_t length = round_up(bytes, page_size());
   require(ftruncate(file_.get(), static_cast<off_t>(length)) == 0, CUDA_ERROR_OUT_OF_MEMORY);
   fill_ends_with_junk(file_.get(), length);
-  if (device != nullptr) device->allocated.fetch_add(bytes, std::memory_order_relaxed);
+  is_charged_ = device != nullptr;
+  if (is_charged_) device->allocated.fetch_add(bytes, std::memory_order_relaxed);
+}
+
+Backing::Backing(Device& device, Descriptor file)
+    : device_(&device),
+      bytes_(static_cast<std::size_t>(lseek(file.get(), 0, SEEK_END))),
+      file_(std::move(file)) {
+  require(bytes_ <= device_memory);
 }
 
 Backing::~Backing() {
-  if (device_ != nullptr) device_->allocated.fetch_sub(bytes_, std::memory_order_relaxed);
+  if (is_charged_) device_->allocated.fetch_sub(bytes_, std::memory_order_relaxed);
 }
 
 GuardedView::GuardedView(int descriptor, std::size_t bytes)

@@ -34,6 +34,8 @@ class Backing {
  public:
   /// `device` is null for host memory.
   Backing(Device* device, std::size_t bytes);
+  /// Another process's, on which it counts.
+  Backing(Device& device, Descriptor file);
   Backing(const Backing&) = delete;
   ~Backing();
 
@@ -45,6 +47,7 @@ class Backing {
   Device* device_;
   std::size_t bytes_;
   Descriptor file_;
+  bool is_charged_ = false;
 };
 
 /// The bytes of a backing, between two pages that fault. They end as near to the second as their alignment

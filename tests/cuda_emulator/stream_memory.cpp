@@ -44,16 +44,48 @@ void require_word(CUdeviceptr address, std::size_t bytes) {
   require(region && region->kind != Region::Kind::managed && address % bytes == 0);
 }
 
-void wait_for_value(CUdeviceptr address, std::uint32_t value, bool exactly) {
-  const auto* word = reinterpret_cast<const std::uint32_t*>(address);
-  const auto satisfies = [&](std::uint32_t seen) {
-    return exactly ? seen == value : static_cast<std::int32_t>(seen - value) >= 0;
+template <typename Word>
+void wait_for_value(Stream& stream, CUdeviceptr address, Word value, unsigned flags) {
+  require(flags == CU_STREAM_WAIT_VALUE_GEQ || flags == CU_STREAM_WAIT_VALUE_EQ, CUDA_ERROR_NOT_SUPPORTED);
+  require_word(address, sizeof value);
+  const auto satisfies = [=](Word seen) {
+    return flags == CU_STREAM_WAIT_VALUE_EQ ? seen == value : std::make_signed_t<Word>(seen - value) >= 0;
+  };
+  // In halves, since ThreadSanitizer pairs a load only with a store to the same address.
+  const auto load = [halves = reinterpret_cast<const std::uint32_t*>(address)](int order) {
+    Word seen = __atomic_load_n(halves, order);
+    if constexpr (sizeof(Word) == 8) seen |= Word{__atomic_load_n(halves + 1, order)} << 32;
+    return seen;
   };
   // Only the load that ends the wait acquires, so that the stream is ordered after no other store.
-  for (Backoff backoff;; backoff.pause()) {
-    if (satisfies(__atomic_load_n(word, __ATOMIC_RELAXED)) &&
-        satisfies(__atomic_load_n(word, __ATOMIC_ACQUIRE)))
-      return;
+  stream.submit([=](ThreadPool&) {
+    for (Backoff backoff; !satisfies(load(__ATOMIC_RELAXED)) || !satisfies(load(__ATOMIC_ACQUIRE));)
+      backoff.pause();
+  });
+}
+
+template <typename Word>
+void write_value(Stream& stream, CUdeviceptr address, Word value, unsigned flags) {
+  require(flags == CU_STREAM_WRITE_VALUE_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
+  require_word(address, sizeof value);
+  stream.submit(
+      [=](ThreadPool&) { __atomic_store_n(reinterpret_cast<Word*>(address), value, __ATOMIC_RELEASE); });
+}
+
+void submit(Stream& stream, const CUstreamBatchMemOpParams& operation) {
+  const auto& wait = operation.waitValue;
+  const auto& write = operation.writeValue;
+  switch (operation.operation) {
+    case CU_STREAM_MEM_OP_WAIT_VALUE_32:
+      return wait_for_value(stream, wait.address, wait.value, wait.flags);
+    case CU_STREAM_MEM_OP_WAIT_VALUE_64:
+      return wait_for_value(stream, wait.address, wait.value64, wait.flags);
+    case CU_STREAM_MEM_OP_WRITE_VALUE_32:
+      return write_value(stream, write.address, write.value, write.flags);
+    case CU_STREAM_MEM_OP_WRITE_VALUE_64:
+      return write_value(stream, write.address, write.value64, write.flags);
+    default:
+      throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
   }
 }
 
@@ -78,21 +110,19 @@ CUresult cuMemsetD8Async(CUdeviceptr destination, unsigned char value, std::size
   });
 }
 
-CUresult cuStreamWaitValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+CUresult cuStreamBatchMemOp(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations,
+                            unsigned flags) {
   return driver_call([&] {
     const auto stream = stream_for_work(handle);
-    require(flags == CU_STREAM_WAIT_VALUE_GEQ || flags == CU_STREAM_WAIT_VALUE_EQ, CUDA_ERROR_NOT_SUPPORTED);
-    require_word(address, sizeof value);
-    stream->submit([=](ThreadPool&) { wait_for_value(address, value, flags == CU_STREAM_WAIT_VALUE_EQ); });
+    require(count > 0 && count < 256 && flags == 0);
+    for (unsigned index = 0; index < count; ++index) submit(*stream, operations[index]);
   });
 }
 
+CUresult cuStreamWaitValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+  return driver_call([&] { wait_for_value(*stream_for_work(handle), address, value, flags); });
+}
+
 CUresult cuStreamWriteValue64(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
-  return driver_call([&] {
-    const auto stream = stream_for_work(handle);
-    require(flags == CU_STREAM_WRITE_VALUE_DEFAULT, CUDA_ERROR_NOT_SUPPORTED);
-    require_word(address, sizeof value);
-    auto* word = reinterpret_cast<std::uint64_t*>(address);
-    stream->submit([=](ThreadPool&) { __atomic_store_n(word, value, __ATOMIC_RELEASE); });
-  });
+  return driver_call([&] { write_value(*stream_for_work(handle), address, value, flags); });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "address_space.h"
@@ -14,7 +15,16 @@ namespace {
 
 constexpr std::size_t granule = std::size_t{2} << 20;
 
-using Backings = Registry<CUmemGenericAllocationHandle, Backing>;
+/// What a handle, or a mapping, refers to.
+struct Physical {
+  std::shared_ptr<Backing> backing;
+  bool exportable;
+};
+using Handles = Registry<CUmemGenericAllocationHandle, Physical>;
+
+CUmemGenericAllocationHandle handle_for(const Physical& physical) {
+  return Handles::add(std::make_shared<Physical>(physical));
+}
 
 struct Reservations {
   struct Range {
@@ -77,12 +87,42 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t bytes,
   return driver_call([&] {
     require(handle != nullptr && flags == 0);
     require_granules(bytes);
-    *handle = Backings::add(std::make_shared<Backing>(&device_for(properties), bytes));
+    *handle = handle_for({std::make_shared<Backing>(&device_for(properties), bytes),
+                          properties->requestedHandleTypes == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR});
+  });
+}
+
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
+  return driver_call([&] {
+    const std::optional<Region> region = global<AddressSpace>().find(address_of(address));
+    require(region && region->kind == Region::Kind::virtual_memory);
+    output(handle) =
+        handle_for(*std::static_pointer_cast<Physical>(global<AddressSpace>().resources_at(region->address)));
+  });
+}
+
+CUresult cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags) {
+  return driver_call([&] {
+    const Physical physical = Handles::value_of(handle);
+    require(physical.exportable && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR && flags == 0);
+    output(static_cast<int*>(descriptor)) = fcntl(physical.backing->descriptor(), F_DUPFD_CLOEXEC, 0);
+  });
+}
+
+/// The memory counts as being on the importer's device.
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* descriptor,
+                                        CUmemAllocationHandleType type) {
+  return driver_call([&] {
+    require(type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    tutti::Descriptor file(fcntl(static_cast<int>(address_of(descriptor)), F_DUPFD_CLOEXEC, 0));
+    output(handle) =
+        handle_for({std::make_shared<Backing>(current_context().device(), std::move(file)), false});
   });
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
-  return driver_call([&] { Backings::remove(handle); });
+  return driver_call([&] { Handles::remove(handle); });
 }
 
 CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t bytes, std::size_t alignment, CUdeviceptr,
@@ -113,13 +153,14 @@ CUresult cuMemAddressFree(CUdeviceptr address, std::size_t bytes) {
 CUresult cuMemMap(CUdeviceptr address, std::size_t bytes, std::size_t offset,
                   CUmemGenericAllocationHandle handle, unsigned long long flags) {
   return driver_call([&] {
-    const auto backing = Backings::find(handle);
+    const auto physical = Handles::find(handle);
+    const auto& backing = physical->backing;
     require(offset == 0 && flags == 0 && address % granule == 0 && bytes == backing->bytes());
     auto& reservations = global<Reservations>();
     const std::lock_guard lock(reservations.mutex);
     require(reservations.cover(address, bytes));
     require(global<AddressSpace>().add({Region::Kind::virtual_memory, address, bytes, backing->device()},
-                                       backing));
+                                       physical));
     map_over(address, bytes, backing->descriptor(), PROT_NONE);
   });
 }
