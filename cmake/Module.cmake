@@ -12,15 +12,43 @@ function(tutti_precompile target)
 endfunction()
 tutti_precompile(tutti_common_headers)
 
-# tutti_module(<folder name> [TARGET <target>] SOURCES <files> [USES <targets>])
+# tutti_unite(<variable>) replaces a list of sources by one for each subfolder, which includes them. CMake's own unity
+# build would name them by absolute paths, and so keep ccache from sharing between checkouts.
+function(tutti_unite sources)
+  set(place ${CMAKE_CURRENT_BINARY_DIR}/Unity)
+  file(RELATIVE_PATH way_back ${place} ${CMAKE_CURRENT_SOURCE_DIR})
+  set(units)
+  foreach(source IN LISTS ${sources})
+    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR}/${source} DIRECTORY)
+    get_filename_component(unit ${folder} NAME)
+    list(APPEND units ${unit})
+    string(APPEND text_of_${unit} "#include \"${way_back}/${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  foreach(unit IN LISTS units)
+    file(CONFIGURE OUTPUT ${place}/${unit}.cxx CONTENT "${text_of_${unit}}")
+  endforeach()
+  list(TRANSFORM units REPLACE ".+" "${place}/\\0.cxx")
+  # Clang looks for unused constants only in the file that it was given.
+  set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wunused-const-variable=2>)
+  set(${sources} ${units} PARENT_SCOPE)
+endfunction()
+
+# tutti_module(<folder name> [TARGET <target>] [UNITY] SOURCES <files> [USES <targets>])
 #
 # Makes the current folder a static library, by default tutti_<folder name>. Its headers are included as
 # "<folder name>/x.h", through a link in a directory of their own, so a target sees only the folders that it links
 # to and the build enforces the layering.
+#
+# With UNITY, the files of a folder are compiled and linted in one piece, since they parse the same headers and
+# instantiate much the same templates. Their private names must then differ.
 function(tutti_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "TARGET" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 module "UNITY" "TARGET" "SOURCES;USES")
   if(NOT module_TARGET)
     set(module_TARGET tutti_${name})
+  endif()
+  if(module_UNITY)
+    tutti_unite(module_SOURCES)
   endif()
   set(headers ${PROJECT_BINARY_DIR}/include/tutti_${name})
   file(MAKE_DIRECTORY ${headers})

@@ -1,1 +1,1 @@
-tutti_module(api SOURCES calls.cpp communicator.cpp errors.cpp rank.cpp request.cpp USES tutti_comm)
+tutti_module(api UNITY SOURCES calls.cpp communicator.cpp errors.cpp rank.cpp request.cpp USES tutti_comm)

@@ -89,7 +89,7 @@ std::string name_side(const Evidence& evidence, const Side& side) {
                         : text("{} and rank{} {}", first, others.size() == 1 ? "" : "s", list_of(others));
 }
 
-std::string describe(const Evidence& evidence, const std::vector<Side>& sides, std::size_t votes) {
+std::string describe_sides(const Evidence& evidence, const std::vector<Side>& sides, std::size_t votes) {
   constexpr std::size_t most_minorities = 3;
   const Side& largest = sides.front();
   std::string words;
@@ -154,7 +154,8 @@ Ruling settle_dispute(const Evidence& evidence, const Witness& plaintiff, const 
     const auto ahead = static_cast<std::int32_t>(usual.sequence - complaint.own.sequence);
     const CallName name{complaint.call.number + ahead, usual.collective};
     const std::string when = ahead == 0 ? "" : text("in {}, ", health::describe(name));
-    return {true, Verdict{{ErrorKind::invalid_usage, when + describe(evidence, sides, cast.size())}, name},
+    return {true,
+            Verdict{{ErrorKind::invalid_usage, when + describe_sides(evidence, sides, cast.size())}, name},
             focus};
   }
   if (!is_final) return {true, std::nullopt, focus};

@@ -1,1 +1,1 @@
-tutti_module(topology SOURCES interfaces.cpp site.cpp USES tutti_net)
+tutti_module(topology UNITY SOURCES interfaces.cpp site.cpp USES tutti_net)

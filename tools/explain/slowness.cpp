@@ -26,7 +26,7 @@ bool goes_via(const Host& host, std::string_view part) {
                              [&](const std::string& transport) { return contains(transport, part); });
 }
 
-std::string setting(const Job& job, const char* name) {
+std::string value_of(const Job& job, const char* name) {
   const auto found = job.settings.find(name);
   return found == job.settings.end() ? "" : found->second;
 }
@@ -59,7 +59,7 @@ Verdict judge_sockets(const Job& job) {
                 evidence.empty() ? of_hosts(job.with({Sign::network}), on_sockets) : evidence, on_sockets,
                 particulars);
   };
-  if (setting(job, "NCCL_IB_DISABLE") == "1" || input::lower_case(setting(job, "NCCL_NET")) == "socket") {
+  if (value_of(job, "NCCL_IB_DISABLE") == "1" || input::lower_case(value_of(job, "NCCL_NET")) == "socket") {
     result::Finding finding = fallback(Severity::info, {}, "the job's settings ask for that");
     finding.remedy = "If the nodes have RDMA, unset NCCL_IB_DISABLE and NCCL_NET.";
     return finding;

@@ -13,10 +13,10 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-constexpr std::size_t longest_quote = 80;
+constexpr std::size_t longest_value = 80;
 
 std::string shortened(std::string_view words) {
-  return text("{}{}", words.substr(0, longest_quote), words.size() > longest_quote ? "..." : "");
+  return text("{}{}", words.substr(0, longest_value), words.size() > longest_value ? "..." : "");
 }
 
 std::string described(const YamlNode& node) {

@@ -13,7 +13,7 @@
 namespace tutti::input {
 namespace {
 
-constexpr unsigned block_bytes = 1U << 17;
+constexpr unsigned buffer_bytes = 1U << 17;
 
 [[noreturn]] void cannot_read(int error) {
   throw Refusal(text("cannot be read: {}", std::strerror(error)));
@@ -27,7 +27,7 @@ gzFile open_file(const std::string& path) {
     close(descriptor);
     cannot_read(ENOMEM);
   }
-  gzbuffer(file, block_bytes);
+  gzbuffer(file, buffer_bytes);
   return file;
 }
 
@@ -64,7 +64,7 @@ std::size_t Stream::convert(std::span<char> space) {
   char* out = space.data();
   for (std::size_t room = space.size(); out == space.data();) {
     if (const std::size_t kept = held_.size(); kept < sizeof(char32_t)) {
-      held_.resize(kept + block_bytes);
+      held_.resize(kept + buffer_bytes);
       held_.resize(kept + inflate(std::span(held_).subspan(kept)));
     }
     char* in = held_.data();

@@ -9,8 +9,8 @@ foreach(script batch launcher worker)
 endforeach()
 configure_file(scripts.cpp.in scripts.cpp @ONLY)
 
-tutti_module(job
+tutti_module(job UNITY
   SOURCES kubernetes.cpp names.cpp options.cpp pods.cpp shell.cpp slurm.cpp yaml.cpp
-          ${CMAKE_CURRENT_BINARY_DIR}/scripts.cpp
   USES tutti_base tutti_input)
+target_sources(tutti_job PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/scripts.cpp)
 target_link_libraries(tutti_job PRIVATE PkgConfig::YAML)

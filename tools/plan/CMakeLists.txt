@@ -1,5 +1,5 @@
 # Its headers are included as "plan_command/x.h", since "plan/" is the library's.
-tutti_module(plan_command
+tutti_module(plan_command UNITY
   SOURCES command.cpp forecast.cpp options.cpp table.cpp
   USES tutti_base tutti_plan tutti_result tutti_bench)
 target_compile_definitions(tutti_plan_command PRIVATE TUTTI_COMMAND_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,4 @@
-tutti_module(result
+tutti_module(result UNITY
   SOURCES csv.cpp document.cpp environment.cpp escape.cpp heat_map.cpp html.cpp json.cpp junit.cpp output.cpp
           overview.cpp phrases.cpp plot.cpp text.cpp time_bars.cpp trace_views.cpp
   USES tutti_base)

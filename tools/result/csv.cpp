@@ -26,7 +26,7 @@ std::string line(const Run& run, const Row& row, std::string_view placement, con
               or_empty(row.copy_floor_us), run.file ? "," + as_cell(*run.file) : "");
 }
 
-std::string table_of(const std::vector<Finding>& findings) {
+std::string csv_of(const std::vector<Finding>& findings) {
   std::string csv = "severity,id,host,rank,subject,message,remedy,file,line\n";
   for (const Finding& finding : findings) {
     const Evidence first = finding.evidence.empty() ? Evidence{} : finding.evidence.front();
@@ -38,7 +38,7 @@ std::string table_of(const std::vector<Finding>& findings) {
   return csv;
 }
 
-std::string table_of(const Forecast& forecast) {
+std::string csv_of(const Forecast& forecast) {
   std::string csv = "collective,nodes,ranks,bytes,algorithm,chosen,allowed,time_us,algbw,busbw\n";
   for (const ForecastRow& row : forecast.rows) {
     const auto add = [&](const Estimate& estimate, bool chosen) {
@@ -52,7 +52,7 @@ std::string table_of(const Forecast& forecast) {
   return csv;
 }
 
-std::string table_of(const std::vector<LiveCommunicator>& communicators) {
+std::string csv_of(const std::vector<LiveCommunicator>& communicators) {
   std::string csv = "communicator,name,rank,host,pid,state,calls,last_call,waiting_s,times_last\n";
   for (const LiveCommunicator& communicator : communicators) {
     for (const LiveRank& rank : communicator.ranks) {
@@ -67,7 +67,7 @@ std::string table_of(const std::vector<LiveCommunicator>& communicators) {
   return csv;
 }
 
-std::string table_of(const std::vector<Trace>& traces) {
+std::string csv_of(const std::vector<Trace>& traces) {
   std::string csv = "file,host,rank";
   for (const auto& [name, value] : figures_of({})) csv += ',' + name;
   for (const Trace* trace : ranks_of(traces)) {
@@ -83,11 +83,11 @@ std::string table_of(const std::vector<Trace>& traces) {
 }  // namespace
 
 std::string to_csv(const Document& document) {
-  if (document.communicators) return table_of(*document.communicators);
-  if (document.forecast) return table_of(*document.forecast);
-  if (document.command == "validate") return table_of(document.findings);
-  if (document.runs.empty() && !document.traces.empty()) return table_of(document.traces);
-  if (document.runs.empty() && document.command != "bench") return table_of(document.findings);
+  if (document.communicators) return csv_of(*document.communicators);
+  if (document.forecast) return csv_of(*document.forecast);
+  if (document.command == "validate") return csv_of(document.findings);
+  if (document.runs.empty() && !document.traces.empty()) return csv_of(document.traces);
+  if (document.runs.empty() && document.command != "bench") return csv_of(document.findings);
   std::string csv =
       "collective,ranks,bytes,count,type,op,root,placement,"
       "time_us,time_stddev_us,algbw,busbw,wrong,copy_floor_us";

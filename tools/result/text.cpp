@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_findings_of_a_kind = 12;
 constexpr std::size_t most_evidence = 3;
-constexpr std::size_t most_rows = 40;
+constexpr std::size_t most_rows_in_text = 40;
 constexpr std::size_t most_hosts_in_a_matrix = 20;
 
 std::string painted(std::string_view words, Severity severity, bool in_colour) {
@@ -49,7 +49,7 @@ std::string paragraphs(const std::vector<Finding>& findings, bool in_colour) {
 }
 
 std::string columns(const Table& table) {
-  const std::size_t shown = std::min(table.rows.size(), most_rows);
+  const std::size_t shown = std::min(table.rows.size(), most_rows_in_text);
   std::vector<std::string> lines(shown + 1, "");
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     std::vector cells{heading(table.columns[column])};

@@ -1,3 +1,3 @@
-tutti_module(run
+tutti_module(run UNITY
   SOURCES preload.cpp run.cpp
   USES tutti_base tutti_result tutti_launch)

@@ -13,7 +13,7 @@
 namespace tutti::trace {
 namespace {
 
-constexpr std::size_t most_threads = 8;
+constexpr std::size_t most_readers = 8;
 
 /// Reads files on several threads, in the order in which they will be asked for.
 class Readers {
@@ -26,7 +26,7 @@ class Readers {
       }
     }
     const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-    while (threads_.size() < std::min({tasks_.size(), cores, most_threads})) {
+    while (threads_.size() < std::min({tasks_.size(), cores, most_readers})) {
       threads_.emplace_back([this](const std::stop_token& stop) {
         for (std::size_t index = next_++; index < tasks_.size() && !stop.stop_requested(); index = next_++)
           tasks_[index]();

@@ -1,4 +1,4 @@
-tutti_module(validate
+tutti_module(validate UNITY
   SOURCES baseline.cpp command.cpp conductor.cpp inquiry.cpp progress.cpp standards.cpp
           crew/agent.cpp crew/assignment.cpp crew/cluster.cpp crew/crew.cpp crew/hello.cpp crew/line.cpp
           crew/protocol.cpp crew/shift.cpp crew/signals.cpp
@@ -17,13 +17,3 @@ target_compile_definitions(tutti_validate PRIVATE TUTTI_COMMAND_VERSION="${PROJE
 tutti_precompile(tutti_json_headers <nlohmann/json.hpp>)
 target_link_libraries(tutti_json_headers PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(tutti_validate PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM tutti_json_headers)
-
-# Each also instantiates much the same templates, so a folder is compiled in one piece, in a quarter of the time.
-set_target_properties(tutti_validate PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
-get_target_property(sources tutti_validate SOURCES)
-foreach(source IN LISTS sources)
-  string(REGEX MATCH "^(crew|probes|steps)/" folder ${source})
-  string(MAKE_C_IDENTIFIER "in_${folder}" group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
