@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Measures Tutti on hosts that are network namespaces: on shaped links, beside iperf3 and the cost model,
-and starting with many ranks."""
+"""Measures Tutti on hosts that are network namespaces: on shaped links, beside iperf3 and the cost model;
+with small calls in groups, beside separate ones; and starting with many ranks."""
 
 import argparse
 import json
@@ -17,6 +17,14 @@ SHAPED_HOSTS = 4
 GIGABITS = 1
 CROWD_HOSTS = 32
 CROWD_RANKS = 128
+GROUP = 64
+# Hosts, and ranks in all.
+GROUP_JOBS = ((1, 2), (1, 4), (2, 2), (2, 4))
+PARTS = {
+    "shaped": [str(SHAPED_HOSTS), "--rate", f"{GIGABITS}gbit"],
+    "groups": ["2"],
+    "crowd": [str(CROWD_HOSTS)],
+}
 SIZES = ["-b", "1M", "-e", "64M", "-f", "4"]
 
 
@@ -58,19 +66,37 @@ def iperf_gigabytes() -> float:
 def measure_shaped(tutti: str, collectives: list[str]) -> None:
     link = iperf_gigabytes()
     print(f"{SHAPED_HOSTS} hosts, links shaped to {GIGABITS} Gbit/s, on which iperf3 gets {link:.4f} GB/s.")
-    print(f"{'collective':<15}{'bytes':>10}{'time us':>11}{'of iperf3':>11}{'predicted':>11}{'error':>8}")
+    print("The model is of a call alone. In a series, a root begins the next while the last is on its way.")
+    print(f"{'':<25}{'predicted':>11}{'alone':>19}{'in a series':>30}")
+    print(f"{'collective':<15}{'bytes':>10}{'us':>11}" + f"{'us':>11}{'error':>8}" * 2 + f"{'of iperf3':>11}")
     for collective in collectives:
-        rows = bench(tutti, SHAPED_HOSTS, SHAPED_HOSTS, [collective, *SIZES, "-w", "1", "-n", "4", "-a", "3"])
+        flags = [collective, *SIZES, "-w", "1", "-n", "4", "-a", "3"]
+        alone, series = (bench(tutti, SHAPED_HOSTS, SHAPED_HOSTS, [*flags, "-z", mode]) for mode in "10")
         plan = [tutti, "plan", collective, f"--nodes={SHAPED_HOSTS}", f"--link-rate={GIGABITS}", *SIZES]
         forecast = json.loads(output_of([*plan, "--json"]))["forecast"]["rows"]
-        for row, predicted in zip(rows, forecast, strict=True):
-            measured = row["out_of_place"]
+        for predicted, *rows in zip(forecast, alone, series, strict=True):
+            times = [row["out_of_place"]["time_us"] for row in rows]
             print(
-                f"{collective:<15}{row['bytes']:>10}{measured['time_us']:11.0f}"
-                f"{measured['busbw'] / link:11.1%}{predicted['time_us']:11.0f}"
-                f"{predicted['time_us'] / measured['time_us'] - 1:+8.1%}",
+                f"{collective:<15}{rows[1]['bytes']:>10}{predicted['time_us']:11.0f}"
+                + "".join(f"{each:11.0f}{predicted['time_us'] / each - 1:+8.1%}" for each in times)
+                + f"{rows[1]['out_of_place']['busbw'] / link:11.1%}",
                 flush=True,
             )
+
+
+def measure_groups(tutti: str, hosts: int, ranks: int) -> None:
+    # The buffers are as long as the end of the range. That gives each call of a group a stretch of its own.
+    flags = ["all_reduce", "-b", "8", "-e", "256K", "-f", "16", "-a", "3"]
+    groups = 200 if hosts == 1 else 10
+    separate, grouped = (
+        bench(tutti, hosts, ranks, [*flags, "-m", str(size), "-w", "2", "-n", str(groups * GROUP // size)])
+        for size in (1, GROUP)
+    )
+    print(f"\n{GROUP} all-reduces by {ranks} ranks on {hosts} of the hosts")
+    print(f"{'bytes':>10}{'separate us':>14}{'grouped us':>14}{'ratio':>8}")
+    for rows in zip(separate, grouped, strict=True):
+        apart, together = (row["out_of_place"]["time_us"] * GROUP for row in rows)
+        print(f"{rows[0]['bytes']:>10}{apart:14.1f}{together:14.1f}{apart / together:8.2f}", flush=True)
 
 
 def measure_crowd(tutti: str) -> None:
@@ -87,20 +113,23 @@ def main() -> int:
     add = parser.add_argument
     add("--build", type=Path, default=Path(__file__).resolve().parent.parent / "build", help="build folder")
     add("--collectives", type=collective_list, default="all_reduce", help="a list with commas")
-    add("--inside", choices=("shaped", "crowd"), help=argparse.SUPPRESS)
+    add("--only", choices=PARTS, help="one of the measurements")
+    add("--inside", choices=PARTS, help=argparse.SUPPRESS)
     options = parser.parse_args()
     tutti = str(options.build / "bin" / "tutti")
     os.environ["PATH"] += ":/usr/sbin"
     try:
         if options.inside == "shaped":
             measure_shaped(tutti, options.collectives)
+        elif options.inside == "groups":
+            for hosts, ranks in GROUP_JOBS:
+                measure_groups(tutti, hosts, ranks)
         elif options.inside == "crowd":
             measure_crowd(tutti)
         else:
             again = [sys.executable, *sys.argv, "--inside"]
-            shaped = [str(SHAPED_HOSTS), "--rate", f"{GIGABITS}gbit", *again, "shaped"]
-            crowd = [str(CROWD_HOSTS), *again, "crowd"]
-            return max(subprocess.call([WITH_HOSTS, *words]) for words in (shaped, crowd))
+            parts = [options.only] if options.only else list(PARTS)
+            return max(subprocess.call([WITH_HOSTS, *PARTS[part], *again, part]) for part in parts)
     except (Failure, OSError) as error:
         print(f"cluster.py: {error}", file=sys.stderr)
         return 1
