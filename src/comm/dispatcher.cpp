@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/thread.h"
+#include "comm/fusing.h"
 #include "comm/self_messages.h"
 
 namespace tutti::comm {
@@ -182,6 +183,7 @@ void Dispatcher::advance(std::vector<std::shared_ptr<Job>> arrivals, bool is_clo
   jobs_.insert(jobs_.end(), arrivals.begin(), arrivals.end());
   if (communicator_.health().failed()) throw communicator_.health().failure_with_subject();
   for (const std::shared_ptr<Job>& job : arrivals) {
+    job->fusion = fusion_of(communicator_, job->calls);
     for (const Call& call : job->calls) {
       call.signature.collective == Collective::receive
           ? mailroom_.post(*job, call)
@@ -210,6 +212,7 @@ void Dispatcher::advance(std::vector<std::shared_ptr<Job>> arrivals, bool is_clo
 void Dispatcher::end(Job& job, const std::optional<Error>& failure) {
   job.has_ended = true;
   job.failure = failure;
+  job.fusion.reset();
   --open_jobs_;
   if (job.callbacks.empty()) return;
   std::ranges::move(job.callbacks, std::back_inserter(callbacks_));

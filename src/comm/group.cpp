@@ -122,17 +122,23 @@ void Group::begin_calls() {
   }
   if (heads_.size() > 1 && batches_.front().communicator->settings().launches_block) launch_side_by_side();
 
-  for (Batch& batch : batches_) {
-    Communicator& communicator = *batch.communicator;
-    Queues<int> queues(heads_);
-    for (const Call& call : batch.calls) {
-      if (is_on_cuda(call) || is_receive_from_self(call, communicator.rank())) continue;
-      if (Network* network = communicator.network()) {
-        queues.add(network_tasks_.emplace_back(communicator, call, network->host_side().executor),
-                   queue_of(call));
-      } else {
-        queues.add(host_tasks_.emplace_back(communicator, call, communicator.node()), queue_of(call));
-      }
+  for (Batch& batch : batches_) queue_host_calls(batch);
+}
+
+void Group::queue_host_calls(Batch& batch) {
+  Communicator& communicator = *batch.communicator;
+  Network* const network = communicator.network();
+  batch.fusion = fusion_of(communicator, batch.calls);
+  Queues<int> queues(heads_);
+  for (const Call& call : batch.calls) {
+    if (is_on_cuda(call) || is_receive_from_self(call, communicator.rank())) continue;
+    if (batch.fusion && host::Fusion::takes(call)) {
+      queues.add(fused_tasks_.emplace_back(communicator, call, *batch.fusion), queue_of(call));
+    } else if (network != nullptr) {
+      queues.add(network_tasks_.emplace_back(communicator, call, network->host_side().executor),
+                 queue_of(call));
+    } else {
+      queues.add(host_tasks_.emplace_back(communicator, call, communicator.node()), queue_of(call));
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bootstrap/unique_id.h"
+#include "comm/fusing.h"
 #include "comm/regrouping.h"
 
 namespace tutti::comm {
@@ -37,6 +38,7 @@ class Group {
   struct Batch {
     Communicator* communicator;
     std::vector<Call> calls;
+    std::unique_ptr<host::Fusion> fusion;
 
     /// The first call on CUDA memory, or null.
     const Call* first_on_cuda() const;
@@ -51,6 +53,7 @@ class Group {
   void admit_calls();
   void begin_set_up();
   void begin_calls();
+  void queue_host_calls(Batch& batch);
   void launch_side_by_side();
   bool batches_share_a_stream() const;
 
@@ -63,6 +66,7 @@ class Group {
   std::list<CudaTask> cuda_tasks_;
   std::list<HostTask> host_tasks_;
   std::list<NetworkTask> network_tasks_;
+  std::list<CallTask<host::FusedOperation>> fused_tasks_;
   std::vector<Task*> heads_;
   std::optional<Engine> engine_;
 };

@@ -6,6 +6,7 @@
 
 #include "base/call.h"
 #include "base/error.h"
+#include "host/fusion.h"
 
 namespace tutti::comm {
 
@@ -13,9 +14,11 @@ namespace tutti::comm {
 struct Job {
   static constexpr int any_peer = -1;
 
-  /// These three are the driver's until the job has ended.
+  /// These four are the driver's until the job has ended.
   std::vector<Call> calls;
   std::size_t unfinished = 0;
+  /// Null unless it has several collectives.
+  std::unique_ptr<host::Fusion> fusion;
   /// Where its last receive from any peer got a message from.
   int source = any_peer;
 

@@ -23,9 +23,8 @@ class Step final : public Task {
   Step& operator=(const Step&) = delete;
 
   Progress advance() override {
-    if (operation_.index() == 0) begin();
-    const Progress progress = mesh != nullptr ? std::get<host::NetworkOperation>(operation_).advance()
-                                              : std::get<host::Operation>(operation_).advance();
+    const bool is_fused = job_ != nullptr && job_->fusion && host::Fusion::takes(call_);
+    const Progress progress = is_fused ? job_->fusion->advance() : advance_alone();
     is_done_ = progress.done;
     if (is_done_ && job_ != nullptr) --job_->unfinished;
     return progress;
@@ -35,6 +34,12 @@ class Step final : public Task {
   bool is_done() const { return is_done_; }
 
  private:
+  Progress advance_alone() {
+    if (operation_.index() == 0) begin();
+    return mesh != nullptr ? std::get<host::NetworkOperation>(operation_).advance()
+                           : std::get<host::Operation>(operation_).advance();
+  }
+
   void begin() {
     if (Network* network = communicator_.network()) {
       operation_.emplace<host::NetworkOperation>(network->host_side().executor, call_,

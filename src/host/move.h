@@ -13,6 +13,7 @@ class Move {
  public:
   Move(Node& node, const Call& call) : Move(node, call, plan::shape_of(call.signature, node.ranks())) {}
 
+  bool post(Progress& progress) { return outflow_.post(progress); }
   Progress advance();
 
  private:

@@ -12,6 +12,7 @@ class OneShot {
  public:
   OneShot(Node& node, const Call& call) : OneShot(node, call, plan::shape_of(call.signature, node.ranks())) {}
 
+  bool post(Progress& progress) { return outflow_.post(progress); }
   Progress advance();
 
  private:

@@ -22,6 +22,17 @@ class Operation {
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
 
+  /// Posts a collective's input ahead of its turn, which it may once all those before it have posted theirs.
+  /// True when it has.
+  bool post(Progress& progress) {
+    return std::visit(
+        [&](auto& algorithm) {
+          if constexpr (requires { algorithm.post(progress); }) return algorithm.post(progress);
+          return true;
+        },
+        algorithm_);
+  }
+
   Progress advance() {
     return std::visit([](auto& algorithm) { return algorithm.advance(); }, algorithm_);
   }

@@ -35,6 +35,12 @@ class Outflow {
     }
   }
 
+  /// Only posts. True once all is posted.
+  bool post(Progress& progress) {
+    if (posted_ < cut_.steps) advance(progress);
+    return posted_ == cut_.steps;
+  }
+
   /// How many steps have been posted.
   std::uint64_t posted() const { return posted_; }
   bool done() const { return posted_ == cut_.steps && !by_reference_; }

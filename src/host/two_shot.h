@@ -13,6 +13,7 @@ class TwoShot {
  public:
   TwoShot(Node& node, const Call& call);
 
+  bool post(Progress& progress) { return outflow_.post(progress); }
   Progress advance();
 
  private:

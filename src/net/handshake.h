@@ -10,7 +10,7 @@
 namespace tutti::net {
 
 /// Changes whenever the ranks of two builds could not work together.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
 /// The name says which group a caller wants, and is no secret.
 struct Credentials {

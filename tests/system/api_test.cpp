@@ -340,6 +340,23 @@ TEST_P(HostApi, AReceiveTakesTheEarliestMessageWithItsTag) {
   });
 }
 
+TEST_P(HostApi, CollectivesThatRunTogetherMayFeedEachOther) {
+  run(3, [](Crew& crew) {
+    World world = join(crew);
+    Ints first{crew.rank(), 1};
+    Ints second{10};
+    Ints gathered(6);
+    Ints last{crew.rank()};
+    const Request request = world.start({op::all_reduce(first), op::all_reduce(second),
+                                         op::all_gather(first, gathered), op::all_reduce(second)});
+    world.run(op::all_reduce(last));
+    request.wait();
+    EXPECT_EQ(gathered, (Ints{3, 3, 3, 3, 3, 3}));
+    EXPECT_EQ(second, Ints{90});
+    EXPECT_EQ(last, Ints{3});
+  });
+}
+
 TEST_P(HostApi, AReceiveFromAnySourceOutlastsRanksThatLeave) {
   run(4, [](Crew& crew) {
     std::optional<World> world = join(crew);

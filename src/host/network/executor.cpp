@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "plan/pieces.h"
 #include "reduce/convert.h"
 
 namespace tutti::host {
@@ -17,6 +18,27 @@ Executor::Executor(transport::Mesh& mesh, const plan::Selector& selector, bool d
     : mesh_(mesh), selector_(selector), deterministic_(deterministic), instruction_set_(instruction_set) {}
 
 PlanRun& Executor::start(const Call& call, const Signature& header) {
+  PlanRun& run = run_for(call);
+  run.work_in(scratch(run.start(call, header)));
+  return run;
+}
+
+Convoy& Executor::start_together(std::span<const Call* const> calls) {
+  convoy_.clear();
+  for (const Call* call : calls) convoy_.add(run_for(*call), *call);
+  convoy_.work_in(scratch(convoy_.memory_needed()));
+  return convoy_;
+}
+
+std::byte* Executor::scratch(std::size_t bytes) {
+  if (scratch_.size() < bytes + cache_line) {
+    scratch_.reserve(plan::scratch_bytes + cache_line);
+    scratch_.resize(bytes + cache_line);
+  }
+  return scratch_.data() + -reinterpret_cast<std::uintptr_t>(scratch_.data()) % cache_line;
+}
+
+PlanRun& Executor::run_for(const Call& call) {
   const Signature& signature = call.signature;
   const Conversion conversion = conversion_for(signature);
   const std::size_t bytes = conversion == Conversion::widen ? signature.count * sizeof(float) : call.bytes();
@@ -37,7 +59,6 @@ PlanRun& Executor::start(const Call& call, const Signature& header) {
     log(LogLevel::info, text("rank {}: {} of {} bytes takes {}", mesh_.rank(), name_of(signature.collective),
                              call.bytes(), name_of(algorithm)));
   }
-  run->second.start(call, header, scratch_);
   return run->second;
 }
 

@@ -3,12 +3,12 @@
 #include <map>
 #include <tuple>
 
-#include "host/network/plan_run.h"
+#include "host/network/convoy.h"
 #include "plan/selector.h"
 
 namespace tutti::host {
 
-/// Does one rank's collectives across nodes, one at a time, on memory that the host can reach. Once it has
+/// Does one rank's collectives across nodes, on memory that the host can reach. Once it has
 /// seen a kind of call, the next of that kind allocates nothing.
 class Executor {
  public:
@@ -21,9 +21,14 @@ class Executor {
   /// larger one of which it is a segment.
   PlanRun& start(const Call& call, const Signature& header);
 
+  /// The same for small calls that share no memory.
+  Convoy& start_together(std::span<const Call* const> calls);
+
  private:
   using Kind = std::tuple<Collective, plan::Algorithm, int, bool, Conversion>;
 
+  PlanRun& run_for(const Call& call);
+  std::byte* scratch(std::size_t bytes);
   Conversion conversion_for(const Signature& signature) const;
   bool is_in_place(const Call& call) const;
 
@@ -33,6 +38,7 @@ class Executor {
   reduce::InstructionSet instruction_set_;
   std::map<Kind, PlanRun> runs_;
   std::size_t kept_steps_ = 0;
+  Convoy convoy_;
   std::vector<std::byte> scratch_;
 };
 

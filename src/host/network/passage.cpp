@@ -2,6 +2,11 @@
 
 namespace tutti::host {
 
+void Passage::join(Bundles& bundles, std::size_t bytes) {
+  bundle_ = &bundles.try_emplace({connection_, direction_}, *connection_, direction_).first->second;
+  place_in_bundle_ = bundle_->book(bytes);
+}
+
 void Passage::begin_message(const Signature& signature) {
   expected_ = header_ = signature;
   pieces_.push_back({&header_, sizeof header_});
@@ -18,7 +23,9 @@ void Passage::add(const std::byte* data, std::size_t bytes) {
 }
 
 bool Passage::advance(Progress& progress) {
-  std::size_t bytes = connection_->move(direction_, std::span(pieces_).subspan(next_piece_), progress);
+  const auto rest = std::span(pieces_).subspan(next_piece_);
+  std::size_t bytes = bundle_ != nullptr ? bundle_->move(place_in_bundle_, rest, progress)
+                                         : connection_->move(direction_, rest, progress);
   for (; next_piece_ < pieces_.size() && bytes >= pieces_[next_piece_].iov_len; ++next_piece_) {
     bytes -= pieces_[next_piece_].iov_len;
   }
@@ -36,8 +43,10 @@ bool Passage::advance(Progress& progress) {
 }
 
 bool Passage::finish(Progress& progress) {
-  return (is_idle() || advance(progress)) &&
-         (direction_ == transport::Direction::in || connection_->is_safely_sent(progress));
+  if (!is_idle() && !advance(progress)) return false;
+  if (direction_ == transport::Direction::in) return true;
+  return bundle_ != nullptr ? bundle_->is_safely_sent(place_in_bundle_, progress)
+                            : connection_->is_safely_sent(progress);
 }
 
 Passage passage_for(transport::Mesh& mesh, const Signature& message) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/call.h"
+#include "host/network/bundle.h"
 #include "mesh/mesh.h"
 
 namespace tutti::host {
@@ -14,6 +15,9 @@ class Passage {
  public:
   Passage(transport::Mesh& mesh, int peer, transport::Purpose purpose, transport::Direction direction)
       : connection_(&mesh.connection(peer, purpose)), direction_(direction) {}
+
+  /// Its next `bytes`, headers included, go through a bundle.
+  void join(Bundles& bundles, std::size_t bytes);
 
   /// These two queue what is to go. The passage must not be moved until it has gone.
   void begin_message(const Signature& signature);
@@ -34,6 +38,8 @@ class Passage {
  private:
   transport::Connection* connection_;
   transport::Direction direction_;
+  Bundle* bundle_ = nullptr;
+  std::size_t place_in_bundle_ = 0;
 
   Signature expected_;
   Signature header_;

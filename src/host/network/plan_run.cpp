@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "host/copy.h"
+#include "host/footprint.h"
 #include "host/scaling.h"
 #include "plan/blocks.h"
 #include "plan/pieces.h"
@@ -15,40 +16,60 @@ using Action = Schedule::Action;
 
 PlanRun::PlanRun(transport::Mesh& mesh, Schedule schedule, Conversion conversion,
                  reduce::InstructionSet instruction_set)
-    : schedule_(std::move(schedule)),
+    : schedule_(std::make_shared<Schedule>(std::move(schedule))),
       conversion_(conversion),
       instruction_set_(instruction_set),
       ranks_(mesh.map().ranks()),
-      cursors_(schedule_.queues.size()) {
+      cursors_(schedule_->queues.size()) {
   for (std::size_t index = 0; index < cursors_.size(); ++index) {
-    const Schedule::Queue& queue = schedule_.queues[index];
+    const Schedule::Queue& queue = schedule_->queues[index];
     if (queue.action != Action::send && queue.action != Action::receive) continue;
-    cursors_[index].passage.emplace(
-        mesh, queue.peer, transport::Purpose::collectives,
-        queue.action == Action::send ? transport::Direction::out : transport::Direction::in);
+    const auto direction =
+        queue.action == Action::send ? transport::Direction::out : transport::Direction::in;
+    cursors_[index].passage.emplace(mesh, queue.peer, transport::Purpose::collectives, direction);
+    if (queue.steps.size() > 1 && mesh.is_neighbour(queue.peer))
+      cursors_[index].bypass.emplace(mesh, queue.peer, transport::Purpose::results, direction);
   }
 }
 
-void PlanRun::start(const Call& call, const Signature& header, std::vector<std::byte>& scratch) {
+std::size_t PlanRun::start(const Call& call, const Signature& header) {
   call_ = call;
   header_ = header;
+  is_small_ = is_small(call, ranks_);
   carried_ = conversion_ == Conversion::widen ? DataType::float32 : call.signature.type;
   cut_into_pieces();
 
-  const std::size_t needed =
-      std::min(pieces_, 2 * round_) * schedule_.scratch_blocks * piece_ * size_of(carried_);
-  if (scratch.size() < needed + cache_line) {
-    scratch.reserve(plan::scratch_bytes + cache_line);
-    scratch.resize(needed + cache_line);
-  }
-  scratch_ = scratch.data() + -reinterpret_cast<std::uintptr_t>(scratch.data()) % cache_line;
-
-  finished_.assign(schedule_.steps.size(), 0);
+  finished_.assign(schedule_->steps.size(), 0);
   for (Cursor& cursor : cursors_) cursor.round_start = 0;
   unfinished_queues_.resize(cursors_.size());
   std::iota(unfinished_queues_.begin(), unfinished_queues_.end(), 0);
   oldest_round_ = 0;
-  steps_in_round_.fill(schedule_.scratch_steps);
+  steps_in_round_.fill(schedule_->scratch_steps);
+  return std::min(pieces_, 2 * round_) * schedule_->scratch_blocks * piece_ * size_of(carried_);
+}
+
+void PlanRun::join(Bundles& bundles) {
+  for (std::size_t index = 0; index < cursors_.size(); ++index) {
+    Cursor& cursor = cursors_[index];
+    if (!cursor.passage) continue;
+    const std::vector<int>& steps = schedule_->queues[index].steps;
+    std::size_t bytes = 0;
+    std::size_t bypassing = 0;
+    for (std::size_t position = 0; position < steps.size(); ++position) {
+      std::size_t& sum = &passage_at(cursor, position) == &*cursor.passage ? bytes : bypassing;
+      for (std::size_t piece = 0; piece < pieces_; ++piece)
+        sum += message_bytes(schedule_->steps[steps[position]].what, piece);
+    }
+    cursor.passage->join(bundles, bytes);
+    if (cursor.bypass) cursor.bypass->join(bundles, bypassing);
+  }
+}
+
+std::size_t PlanRun::message_bytes(const plan::Step& step, std::size_t piece) const {
+  const std::size_t blocks = (step.kind == plan::Step::Kind::send ? step.sources : step.destinations).size();
+  std::size_t elements = 0;
+  for (std::size_t index = 0; index < blocks; ++index) elements += length(step, index, piece);
+  return elements == 0 ? 0 : sizeof(Signature) + elements * size_of(carried_);
 }
 
 /// All ranks make the same cut.
@@ -57,9 +78,9 @@ void PlanRun::cut_into_pieces() {
   const std::size_t line = cache_line / element;
   block_ = call_.signature.count;
   if (plan::has_parts(call_.signature.collective))
-    block_ = round_up(divide_up(block_, schedule_.parts), line);
+    block_ = round_up(divide_up(block_, schedule_->parts), line);
 
-  const plan::Pieces pieces = plan::pieces_for(block_ * element, schedule_.scratch_blocks);
+  const plan::Pieces pieces = plan::pieces_for(block_ * element, schedule_->scratch_blocks);
   round_ = pieces.round;
   piece_ = round_up(divide_up(block_, divide_up(block_ * element, pieces.longest)), line);
   pieces_ = divide_up(block_, piece_);
@@ -74,13 +95,14 @@ Progress PlanRun::advance() {
 
 bool PlanRun::advance_queue(int index, Progress& progress) {
   Cursor& cursor = cursors_[index];
-  if (cursor.round_start < pieces_) advance_head(schedule_.queues[index], cursor, progress);
-  return cursor.round_start >= pieces_ && (!cursor.passage || cursor.passage->finish(progress));
+  if (cursor.round_start < pieces_) advance_head(schedule_->queues[index], cursor, progress);
+  return cursor.round_start >= pieces_ && (!cursor.passage || cursor.passage->finish(progress)) &&
+         (!cursor.bypass || cursor.bypass->finish(progress));
 }
 
 void PlanRun::advance_head(const Schedule::Queue& queue, Cursor& cursor, Progress& progress) {
   const int number = queue.steps[cursor.position];
-  const Schedule::Step& step = schedule_.steps[number];
+  const Schedule::Step& step = schedule_->steps[number];
   const std::size_t piece = finished_[number];
   if (!may_start(step, piece) || !advance_step(queue, cursor, step.what, piece, progress)) return;
 
@@ -102,7 +124,7 @@ void PlanRun::leave_round(const Schedule::Step& step, std::size_t piece) {
   if (!step.uses_scratch) return;
   int& steps = steps_in_round_[piece / round_ % 2];
   if (--steps != 0) return;
-  steps = schedule_.scratch_steps;
+  steps = schedule_->scratch_steps;
   ++oldest_round_;
 }
 
@@ -112,17 +134,18 @@ bool PlanRun::advance_step(const Schedule::Queue& queue, Cursor& cursor, const p
     compute(queue.action, step, piece);
     return true;
   }
-  if (cursor.passage->is_idle()) {
+  Passage& passage = passage_at(cursor, cursor.position);
+  if (passage.is_idle()) {
     const std::vector<plan::Block>& blocks = queue.action == Action::send ? step.sources : step.destinations;
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       const std::size_t elements = length(step, index, piece);
       if (elements == 0) continue;
-      if (cursor.passage->is_idle()) cursor.passage->begin_message(header_);
-      cursor.passage->add(address(blocks[index], piece), elements * size_of(carried_));
+      if (passage.is_idle()) passage.begin_message(header_);
+      passage.add(address(blocks[index], piece), elements * size_of(carried_));
     }
   }
   // Both ends leave an empty message out.
-  return cursor.passage->is_idle() || cursor.passage->advance(progress);
+  return passage.is_idle() || passage.advance(progress);
 }
 
 void PlanRun::compute(Action action, const plan::Step& step, std::size_t piece) {
@@ -170,7 +193,7 @@ std::size_t PlanRun::length(const plan::Step& step, std::size_t index, std::size
 std::byte* PlanRun::address(const plan::Block& block, std::size_t piece) const {
   if (block.buffer == plan::Buffer::scratch) {
     return scratch_ +
-           (piece % (2 * round_) * schedule_.scratch_blocks + block.index) * piece_ * size_of(carried_);
+           (piece % (2 * round_) * schedule_->scratch_blocks + block.index) * piece_ * size_of(carried_);
   }
   std::byte* buffer =
       block.buffer == plan::Buffer::input ? const_cast<std::byte*>(call_.send) : call_.receive;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "host/network/passage.h"
@@ -20,19 +21,34 @@ class PlanRun {
   PlanRun(transport::Mesh& mesh, Schedule schedule, Conversion conversion,
           reduce::InstructionSet instruction_set);
 
-  /// Messages bear `header`. `scratch` grows if it must.
-  void start(const Call& call, const Signature& header, std::vector<std::byte>& scratch);
+  /// Messages bear `header`. It returns how much scratch memory it needs, in whole cache lines.
+  std::size_t start(const Call& call, const Signature& header);
+  void work_in(std::byte* scratch) { scratch_ = scratch; }
+
+  /// Puts the messages of the call that was started into `bundles`. Once done, it must be done for every
+  /// call.
+  void join(Bundles& bundles);
+  /// Whether the two are copies of one run.
+  bool has_plan_of(const PlanRun& other) const { return schedule_ == other.schedule_; }
 
   Progress advance();
 
  private:
   struct Cursor {
     std::optional<Passage> passage;
+    /// Towards a rank of the same node, for all but the first step of a small call. In a convoy, the next
+    /// call's input would otherwise queue behind this one's result, which has yet to cross the network.
+    std::optional<Passage> bypass;
     std::size_t round_start = 0;
     std::size_t position = 0;
   };
 
   void cut_into_pieces();
+  Passage& passage_at(Cursor& cursor, std::size_t position) const {
+    return position != 0 && is_small_ && cursor.bypass ? *cursor.bypass : *cursor.passage;
+  }
+  /// With its header.
+  std::size_t message_bytes(const plan::Step& step, std::size_t piece) const;
   /// True if the queue is finished.
   bool advance_queue(int index, Progress& progress);
   void advance_head(const Schedule::Queue& queue, Cursor& cursor, Progress& progress);
@@ -48,13 +64,14 @@ class PlanRun {
   std::size_t length(const plan::Step& step, std::size_t index, std::size_t piece) const;
   std::byte* address(const plan::Block& block, std::size_t piece) const;
 
-  Schedule schedule_;
+  std::shared_ptr<const Schedule> schedule_;
   Conversion conversion_;
   reduce::InstructionSet instruction_set_;
   int ranks_;
 
   Call call_;
   Signature header_;
+  bool is_small_ = false;
   std::byte* scratch_ = nullptr;
   /// The type of the elements in scratch memory and on the wire.
   DataType carried_ = DataType::int8;

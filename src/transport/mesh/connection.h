@@ -11,8 +11,9 @@ namespace tutti::transport {
 
 class Mesh;
 
-/// Calls with different purposes have no order among them, so they cannot share a stream.
-enum class Purpose : std::uint8_t { collectives, messages };
+/// Calls with different purposes have no order among them, so they cannot share a stream. Inside a node,
+/// the results of small collectives have one of their own too.
+enum class Purpose : std::uint8_t { collectives, messages, results };
 
 /// The link to one peer, which is made when it is first used.
 class Connection {

@@ -35,7 +35,7 @@ Connection& Mesh::connection(int peer, Purpose purpose) {
 
 std::unique_ptr<Link> Mesh::connect(int peer, Purpose purpose, std::vector<std::unique_ptr<Link>>& stripes) {
   if (is_neighbour(peer)) {
-    log_link(peer, purpose, "shared memory");
+    if (purpose != Purpose::results) log_link(peer, purpose, "shared memory");
     return std::make_unique<shm::PipeLink>(layout_.pipes[static_cast<int>(purpose)],
                                            map().local_rank_of(rank_), map().local_rank_of(peer));
   }

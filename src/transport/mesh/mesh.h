@@ -14,10 +14,10 @@ namespace tutti::transport {
 class Mesh {
  public:
   struct Layout {
-    Layout(Carver& carver, int ranks) : pipes{{{carver, ranks}, {carver, ranks}}} {}
+    Layout(Carver& carver, int ranks) : pipes{{{carver, ranks}, {carver, ranks}, {carver, ranks}}} {}
 
     /// By purpose.
-    std::array<shm::Pipes, 2> pipes;
+    std::array<shm::Pipes, 3> pipes;
   };
 
   /// `rdma` is null for TCP.
