@@ -129,11 +129,13 @@ void Group::queue_host_calls(Batch& batch) {
   Communicator& communicator = *batch.communicator;
   Network* const network = communicator.network();
   batch.fusion = fusion_of(communicator, batch.calls);
+  // The tasks point to each other, and so must not move.
+  if (batch.fusion) batch.fused_tasks.reserve(batch.calls.size());
   Queues<int> queues(heads_);
   for (const Call& call : batch.calls) {
     if (is_on_cuda(call) || is_receive_from_self(call, communicator.rank())) continue;
     if (batch.fusion && host::Fusion::takes(call)) {
-      queues.add(fused_tasks_.emplace_back(communicator, call, *batch.fusion), queue_of(call));
+      queues.add(batch.fused_tasks.emplace_back(communicator, call, *batch.fusion), queue_of(call));
     } else if (network != nullptr) {
       queues.add(network_tasks_.emplace_back(communicator, call, network->host_side().executor),
                  queue_of(call));

@@ -39,6 +39,7 @@ class Group {
     Communicator* communicator;
     std::vector<Call> calls;
     std::unique_ptr<host::Fusion> fusion;
+    std::vector<CallTask<host::FusedOperation>> fused_tasks;
 
     /// The first call on CUDA memory, or null.
     const Call* first_on_cuda() const;
@@ -66,7 +67,6 @@ class Group {
   std::list<CudaTask> cuda_tasks_;
   std::list<HostTask> host_tasks_;
   std::list<NetworkTask> network_tasks_;
-  std::list<CallTask<host::FusedOperation>> fused_tasks_;
   std::vector<Task*> heads_;
   std::optional<Engine> engine_;
 };

@@ -10,8 +10,8 @@ namespace tutti::host {
 
 /// How many blocks the larger buffer of a collective has, on the ranks that have both.
 inline std::size_t blocks_in(const Signature& signature, int ranks) {
-  const plan::Role role = plan::role_of(signature, 0);
-  return role.send_blocks || role.receive_blocks ? ranks : 1;
+  const plan::Shape shape = plan::shape_of({.collective = signature.collective}, 1);
+  return shape.send_blocks || shape.receive_blocks ? ranks : 1;
 }
 
 /// Whether a collective's time goes to round trips rather than to its bytes. All ranks give the same answer.
@@ -24,10 +24,10 @@ class Footprint {
  public:
   Footprint() = default;
   Footprint(const Call& call, int ranks) {
-    const plan::Role role = plan::role_of(call.signature, 0);
-    input_ = Range::at(call.send, call.bytes() * (role.send_blocks ? ranks : 1));
+    const plan::Shape shape = plan::shape_of({.collective = call.signature.collective}, 1);
+    input_ = Range::at(call.send, call.bytes() * (shape.send_blocks ? ranks : 1));
     factor_ = Range::at(call.factor.address, size_of(call.signature.type));
-    output_ = Range::at(call.receive, call.bytes() * (role.receive_blocks ? ranks : 1));
+    output_ = Range::at(call.receive, call.bytes() * (shape.receive_blocks ? ranks : 1));
   }
 
   void add(const Footprint& other) {

@@ -55,7 +55,9 @@ void Fusion::begin_run() {
   posted_ = done_ = 0;
 
   if (node_ != nullptr) {
-    if (!operations_) operations_ = std::make_unique_for_overwrite<std::optional<Operation>[]>(longest_run);
+    if (!operations_)
+      operations_ =
+          std::make_unique_for_overwrite<std::optional<Operation>[]>(std::min(calls_.size(), longest_run));
     for (std::size_t index = 0; index < length_; ++index) operations_[index].emplace(*node_, *rest[index]);
   } else if (length_ == 1) {
     lone_run_ = &executor_->start(*rest.front(), rest.front()->signature);

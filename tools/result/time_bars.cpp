@@ -25,26 +25,26 @@ std::string time_bars_of(const std::vector<Trace>& traces) {
   if (is_cut) ranks.resize(most_bars);
   const double pitch = std::min(row_height, tallest / static_cast<double>(ranks.size()));
   std::string svg;
-  double top = 0;
+  double bar_top = 0;
   double labelled_to = 0;
   for (const Trace* trace : ranks) {
     const std::string label = trace->rank ? text("rank {}", *trace->rank) : "no rank";
-    if (top >= labelled_to) {
-      svg += text(R"(<text x="-8" y="{:.1f}">{}</text>)", top + std::max(pitch / 2 + 3, 9.0), label);
-      labelled_to = top + 14;
+    if (bar_top >= labelled_to) {
+      svg += text(R"(<text x="-8" y="{:.1f}">{}</text>)", bar_top + std::max(pitch / 2 + 3, 9.0), label);
+      labelled_to = bar_top + 14;
     }
     const auto shares = shares_of(*trace);
-    double left = 0;
-    for (std::size_t use = 0; use < shares.size(); left += shares[use++] * bar_width) {
+    double bar_left = 0;
+    for (std::size_t use = 0; use < shares.size(); bar_left += shares[use++] * bar_width) {
       svg += text(R"(<rect class="{}" x="{:.1f}" y="{:.2f}" width="{:.1f}" height="{:.2f}">)", paints[use],
-                  left, top, shares[use] * bar_width, pitch > 4 ? pitch - 2 : pitch);
+                  bar_left, bar_top, shares[use] * bar_width, pitch > 4 ? pitch - 2 : pitch);
       svg += text("<title>{}: {} {:.1f}%</title></rect>", label, uses_of_time[use], shares[use] * 100);
     }
-    top += pitch;
+    bar_top += pitch;
   }
   std::string html = text(
       R"(<svg class="bars" viewBox="-{} 0 {} {:.0f}" role="img" aria-label="Each rank's time, by its use">{}</svg>)",
-      margin, margin + bar_width, top + 10, svg);
+      margin, margin + bar_width, bar_top + 10, svg);
   html += "\n<ul class=\"legend\">";
   for (std::size_t use = 0; use < paints.size(); ++use)
     html += text(R"(<li><i class="{}"></i>{}</li>)", paints[use], uses_of_time[use]);
