@@ -52,8 +52,8 @@ void add_report(Parser& parser) {
   auto& options = parser.keep<report::Options>();
   Flags flags = parser.add(
       [&] { return report::run(options); }, "report", "Summarise, judge and compare benchmark results",
-      "It reads tables, JSON and CSV of nccl-tests, rccl-tests and tutti bench, and results of tutti "
-      "trace.\n\n"
+      "It reads tables, JSON and CSV of nccl-tests, rccl-tests and tutti bench, results of tutti "
+      "trace,\nand the records of TUTTI_INSPECT and of NCCL's Inspector.\n\n"
       "Examples:\n"
       "  tutti report all_reduce.log --link-rate 3200\n"
       "  tutti report today.json --baseline accepted.json\n"

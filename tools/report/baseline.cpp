@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/judges.h"
+#include "result/overview.h"
 #include "result/phrases.h"
 #include "result/usage_error.h"
 
@@ -32,6 +33,8 @@ std::vector<std::string> differences(const Reading& now, const Reading& then) {
                            "average", "unalign", "algorithm"}) {
     check(name, now.parameter(name), then.parameter(name));
   }
+  if (result::is_inspected(now.run) != result::is_inspected(then.run))
+    found.emplace_back("one is a benchmark and the other an inspector's records");
   return found;
 }
 
@@ -157,12 +160,13 @@ std::vector<std::string> sorted(std::vector<std::string> names) {
 const Reading* counterpart_of(const Reading& now, const std::vector<const Reading*>& candidates,
                               bool of_any_collective) {
   const Reading* best = nullptr;
-  std::tuple<bool, std::size_t, bool> best_distance;
+  std::tuple<bool, std::size_t, bool, bool> best_distance;
   for (const Reading* then : candidates) {
     const bool is_same = then->run.collective == now.run.collective;
     if (!is_same && !of_any_collective && !then->run.collective.empty() && !now.run.collective.empty())
       continue;
     const std::tuple distance(!is_same, differences(now, *then).size(),
+                              now.parameter("communicator") != then->parameter("communicator"),
                               changes_between(now, *then, false).empty());
     if (best == nullptr || distance < best_distance)
       std::tie(best, best_distance) = std::pair(then, distance);

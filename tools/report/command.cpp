@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "input/files.h"
 #include "report/judges.h"
 #include "report/reader.h"
+#include "result/overview.h"
 #include "result/phrases.h"
 #include "result/usage_error.h"
 
@@ -18,13 +20,20 @@ void append(Findings& findings, Findings more) {
 struct Results {
   Readings readings;
   Trainings trainings;
+  Inspection inspection;
 };
 
 Results read_all(const std::vector<std::string>& paths, Findings& skipped) {
   Results results;
   append(skipped, input::read_files(paths, [&](input::Lines& lines) {
-           std::ranges::move(read_runs(lines, &results.trainings), std::back_inserter(results.readings));
+           std::ranges::move(read_runs(lines, &results.trainings, &results.inspection),
+                             std::back_inserter(results.readings));
          }));
+  if (results.readings.empty() && results.trainings.empty() && results.inspection.empty())
+    throw UsageError(text("{} has only an inspector's metrics; its records are in the .jsonl files",
+                          result::listed(paths)));
+  std::ranges::move(results.inspection.readings(), std::back_inserter(results.readings));
+  append(skipped, std::move(results.inspection.findings));
   return results;
 }
 
@@ -47,6 +56,17 @@ std::vector<Comparison> compare_all(const Results& now, const Results& then, con
   return comparisons;
 }
 
+/// Puts the benchmarks first, and compares those alone.
+Peers judge_benchmarks(Readings& readings) {
+  const auto rest = std::ranges::stable_partition(
+      readings, [](const Reading& reading) { return !result::is_inspected(reading.run); });
+  Readings inspected(std::make_move_iterator(rest.begin()), std::make_move_iterator(rest.end()));
+  readings.erase(rest.begin(), rest.end());
+  Peers peers = judge_peers(readings);
+  std::ranges::move(inspected, std::back_inserter(readings));
+  return peers;
+}
+
 /// Wrong values matter most. Then comes a bad node, which explains the failures of its runs.
 int urgency_of(const result::Finding& finding) {
   if (finding.id == "wrong-results") return 0;
@@ -60,9 +80,10 @@ result::Document report(const Options& options) {
   Findings skipped;
   Results results = read_all(options.paths, skipped);
   Readings& readings = results.readings;
-  Peers peers = judge_peers(readings);
+  Peers peers = judge_benchmarks(readings);
   Findings findings = std::move(peers.findings);
   result::Document document = result::document_of("report");
+  document.tables = results.inspection.tables();
   if (!options.baselines.empty()) {
     for (Comparison& comparison : compare_all(results, read_all(options.baselines, skipped), options)) {
       append(findings, std::move(comparison.findings));
@@ -73,7 +94,8 @@ result::Document report(const Options& options) {
   }
   for (std::size_t index = 0; index < readings.size(); ++index) {
     append(findings, judge_outcome(readings[index]));
-    if (!peers.is_slow[index]) append(findings, judge_curve(readings[index]));
+    if (!result::is_inspected(readings[index].run) && !peers.is_slow[index])
+      append(findings, judge_curve(readings[index]));
     if (options.link_gigabits) append(findings, judge_link(readings[index], *options.link_gigabits));
   }
   if (options.link_gigabits) document.parameters.emplace_back("link_rate", *options.link_gigabits);

@@ -7,6 +7,7 @@
 #include "input/line.h"
 #include "input/refusal.h"
 #include "input/words.h"
+#include "result/overview.h"
 
 namespace tutti::report {
 namespace {
@@ -119,6 +120,7 @@ void read_ours(const Json& document, const result::Evidence& where, Readings& re
     for (const Json& host : array_at(run, "hosts"))
       reading.add_host(host.is_string() ? host.get<std::string>() : "");
     add_parameters(member(is_bench ? document : run, "parameters"), reading);
+    if (result::is_inspected(reading.run)) reading.run.collective = string_at(run, "collective").value_or("");
     for (const Json& rank : array_at(member(document, "topology"), "ranks"))
       reading.set("device_name", result::value_of(string_at(rank, "device_name")));
     add_rows(array_at(run, "rows"), "bytes", "op", reading);
@@ -198,7 +200,7 @@ void JsonReader::interpret() {
   const std::string words = std::exchange(text_, "");
   depth_ = 0;
   const bool has_results = input::contains(words, "\"busbw\"") || input::contains(words, "\"busBw\"") ||
-                           input::contains(words, "\"bus_bw\"");
+                           input::contains(words, "\"bus_bw\"") || input::contains(words, "_busbw_gbs\"");
   // A log may have millions of lines of its own JSON.
   if (!has_results && !input::contains(words, "\"config\"") && !input::contains(words, "\"schema\"") &&
       last_line_ > 100)
@@ -212,13 +214,15 @@ void JsonReader::interpret() {
   }
   const result::Evidence where{lines_.name(), first_line_, "a result in JSON"};
   if (document.is_array()) {
-    for (const Json& record : document) read_record(record, where, records_);
+    for (const Json& record : document) {
+      if (!inspector_.take(record, first_line_)) read_record(record, where, records_);
+    }
   } else if (document.contains("schema") && document.contains("command")) {
     read_ours(document, where, readings_);
     if (!array_at(document, "traces").empty()) trainings_.push_back(read_training(document, where));
   } else if (member(document, "results").is_array() && (has_results || document.contains("nccl_version"))) {
     readings_.push_back(read_nccl_tests(document, where));
-  } else {
+  } else if (!inspector_.take(document, first_line_)) {
     read_record(document, where, records_);
   }
 }

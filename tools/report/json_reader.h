@@ -3,6 +3,7 @@
 #include <string>
 
 #include "input/lines.h"
+#include "report/inspector_reader.h"
 #include "report/records.h"
 #include "report/training.h"
 
@@ -11,11 +12,15 @@ namespace tutti::report {
 /// Finds JSON among a file's lines, and reads that of nccl-tests, rccl-tests and Tutti.
 class JsonReader {
  public:
-  JsonReader(const input::Lines& lines, Readings& readings, Records& records, Trainings& trainings)
-      : lines_(lines), readings_(readings), records_(records), trainings_(trainings) {}
+  JsonReader(const input::Lines& lines, Readings& readings, Records& records, Trainings& trainings,
+             InspectorReader& inspector)
+      : lines_(lines), readings_(readings), records_(records), trainings_(trainings), inspector_(inspector) {}
 
   /// False if the line is no part of any JSON.
   bool read(std::string_view line);
+
+  /// Whether the next line must go on with some JSON.
+  bool is_open() const { return depth_ > 0; }
 
   /// Refuses JSON that is broken or cut off, if it holds results or `matters` anyway: a log may print JSON of
   /// its own.
@@ -28,6 +33,7 @@ class JsonReader {
   Readings& readings_;
   Records& records_;
   Trainings& trainings_;
+  InspectorReader& inspector_;
   std::string text_;
   std::int64_t first_line_ = 0;
   std::int64_t last_line_ = 0;

@@ -9,15 +9,18 @@
 
 namespace tutti::report {
 
-Readings read_runs(input::Lines& lines, Trainings* trainings) {
+Readings read_runs(input::Lines& lines, Trainings* trainings, Inspection* inspection) {
   Readings readings;
   Records records;
   Trainings found;
-  JsonReader json(lines, readings, records, found);
+  InspectorReader inspector(lines);
+  JsonReader json(lines, readings, records, found, inspector);
   TableReader tables(lines);
   std::optional<CsvReader> csv;
   while (const std::optional<std::string_view> whole = lines.next()) {
-    if (!csv && json.read(*whole)) continue;
+    // The inspector's metrics lie beside its records, and add nothing to them.
+    if (inspection != nullptr && lines.number() == 1 && whole->starts_with("# HELP tutti_")) return {};
+    if (!csv && ((!json.is_open() && inspector.read(*whole)) || json.read(*whole))) continue;
     if (std::optional<CsvReader> titled = CsvReader::for_titles(*whole)) {
       csv = std::move(titled);
     } else if (!csv) {
@@ -28,10 +31,15 @@ Readings read_runs(input::Lines& lines, Trainings* trainings) {
   }
   std::ranges::move(tables.finish(), std::back_inserter(readings));
   std::ranges::move(records.finish(), std::back_inserter(readings));
-  const bool has_nothing = readings.empty() && (found.empty() || trainings == nullptr);
+  const bool has_no_runs = readings.empty() && (found.empty() || trainings == nullptr);
+  Inspection inspected = inspection != nullptr ? inspector.finish(has_no_runs) : Inspection();
+  const bool has_nothing = has_no_runs && inspected.empty();
   json.finish(has_nothing);
-  if (has_nothing) throw input::Irrelevant("has no results of nccl-tests, rccl-tests or tutti bench");
+  if (has_nothing)
+    throw input::Irrelevant(std::string("has no results of nccl-tests, rccl-tests or tutti bench") +
+                            (inspection != nullptr ? ", and no inspector's records" : ""));
   if (trainings != nullptr) std::ranges::move(found, std::back_inserter(*trainings));
+  if (inspection != nullptr) inspection->add(std::move(inspected));
   return readings;
 }
 

@@ -136,8 +136,10 @@ Table without_empty_columns(Table table) {
 std::vector<Table> overview_of(const Document& document) {
   std::vector<Table> tables;
   if (document.pairs) tables.push_back(table_of(*document.pairs));
-  // Its own table tells its runs apart by their algorithms.
-  if (document.command != "validate") tables.push_back(table_of(document.runs));
+  // Validation's own table tells its runs apart by their algorithms, and an inspector's records have theirs.
+  const bool has_records = std::ranges::count(document.tables, "by_size", &Table::id) != 0;
+  if (document.command != "validate" && !(has_records && std::ranges::all_of(document.runs, is_inspected)))
+    tables.push_back(table_of(document.runs));
   tables.push_back(table_of(document.traces));
   if (document.forecast) tables.push_back(table_of(*document.forecast));
   if (document.communicators) {
@@ -166,7 +168,19 @@ Table rows_of(const Run& run) {
   return without_empty_columns(std::move(table));
 }
 
+bool is_inspected(const Run& run) {
+  return std::ranges::count(run.parameters, Properties::value_type("source", "inspector")) != 0;
+}
+
 std::string label_of(const Run& run) {
+  if (is_inspected(run)) {
+    std::string label = counted(run.ranks, "rank");
+    for (const auto& [name, value] : run.parameters) {
+      if (name == "communicator") label = text("{}, {}", to_words(value), label);
+      if (name == "nodes" && value != Value(std::int64_t{1})) label += text(" on {} nodes", to_words(value));
+    }
+    return label;
+  }
   const std::string label =
       run.file ? std::filesystem::path(*run.file).filename().string() : counted(run.ranks, "rank");
   const auto algorithm = std::ranges::find(run.parameters, "algorithm", &Properties::value_type::first);

@@ -12,6 +12,9 @@ std::vector<Table> overview_of(const Document& document);
 /// Each size of a run.
 Table rows_of(const Run& run);
 
+/// Whether it sums up an inspector's records of a program, and is no benchmark.
+bool is_inspected(const Run& run);
+
 /// What tells a run from the others in a legend.
 std::string label_of(const Run& run);
 
