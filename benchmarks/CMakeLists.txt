@@ -39,6 +39,7 @@ add_custom_target(bench
   COMMAND sh -c [[exec python3 "$0" --build "$1" $BENCH_FLAGS]] ${compare}
   COMMAND sh -c [[exec python3 "$0" --build "$1" --tcp $BENCH_FLAGS]] ${compare}
   COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/cluster.py --build ${PROJECT_BINARY_DIR}
+  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/inspector_cost.py --build ${PROJECT_BINARY_DIR}
   ${beside_gloo}
   USES_TERMINAL VERBATIM)
 add_dependencies(bench bench_programs tutti_cli)

@@ -115,10 +115,10 @@ class Communicator {
     if (!is_point_to_point(call.signature.collective)) task.signature = &call.signature;
   }
 
-  /// Has `task` timed as the work of `calls`, on host memory, which must outlive it.
-  void time(Task& task, std::span<const Call> calls) {
+  /// Has `task` timed as the work of `call`, on host memory, which must outlive it.
+  void time(Task& task, const Call& call) {
     task.observer = timer_;
-    task.observed = calls;
+    task.observed = &call;
   }
 
   /// The number of the last receive from `peer` into host memory that was admitted.

@@ -43,7 +43,7 @@ class Courier::LegTask final : public Task {
       throw Error(ErrorKind::remote,
                   text("{} destroyed its communicator under a running graph", health->describe_self()));
     }
-    if (courier_.observer_ != nullptr && began_at_ == 0) began_at_ = courier_.observer_->begin({&call_, 1});
+    if (courier_.observer_ != nullptr && began_at_ == 0) began_at_ = courier_.observer_->begin(call_);
     const std::uint64_t stamp = order_.base + segment_ + 1;
     if (!under_way_) {
       if (!courier_.berth_.is_loaded(index_, order_.lanes, stamp)) return {};
@@ -53,7 +53,7 @@ class Courier::LegTask final : public Task {
     under_way_ = !progress.done;
     if (under_way_) return progress;
     // Before the kernel can end, and with it the program.
-    if (began_at_ != 0 && segment_ + 1 == leg_.segments()) courier_.observer_->end({&call_, 1}, began_at_);
+    if (began_at_ != 0 && segment_ + 1 == leg_.segments()) courier_.observer_->end(call_, began_at_);
     courier_.berth_.mark_served(index_, stamp);
     return {.done = ++segment_ == leg_.segments(), .moved = true};
   }

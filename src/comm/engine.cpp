@@ -31,9 +31,9 @@ void relax() {
 }  // namespace
 
 Progress Task::advance_observed() {
-  if (began_ == 0) began_ = observer->begin(observed);
+  if (began_ == 0) began_ = observer->begin(*observed);
   const Progress progress = advance();
-  if (progress.done) observer->end(observed, began_);
+  if (progress.done) observer->end(*observed, began_);
   return progress;
 }
 

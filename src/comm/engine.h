@@ -41,9 +41,9 @@ class Task {
   bool crowded = true;
   /// Starts when this one is done.
   Task* next = nullptr;
-  /// Null, or who is told when the task begins and ends, and the calls that it does.
+  /// Null, or who is told when the task begins and ends, and the call that it does.
   observe::Observer* observer = nullptr;
-  std::span<const Call> observed;
+  const Call* observed = nullptr;
 
  private:
   friend class Engine;

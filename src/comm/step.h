@@ -17,7 +17,7 @@ class Step final : public Task {
   Step(Communicator& communicator, Job* job, const Call& made, std::optional<Signature> header = std::nullopt)
       : communicator_(communicator), job_(job), call_(made), header_(header) {
     communicator.supervise(*this, call_);
-    communicator.time(*this, {&call_, 1});
+    communicator.time(*this, call_);
   }
   Step(const Step&) = delete;
   Step& operator=(const Step&) = delete;

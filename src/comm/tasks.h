@@ -17,7 +17,7 @@ class CallTask final : public Task {
   template <typename... Means>
   CallTask(Communicator& communicator, const Call& made, Means&... means) : operation_(means..., made) {
     communicator.supervise(*this, made);
-    communicator.time(*this, {&made, 1});
+    communicator.time(*this, made);
   }
 
   Progress advance() override { return operation_.advance(); }

@@ -105,7 +105,9 @@ class Inspector::Scribe {
     std::unique_lock lock(mutex_);
     for (Duration pause = shortest_pause;;) {
       const auto has_news = [this] { return flushes_asked_ != flushes_done_ || !newcomers_.empty(); };
-      journals_.empty() ? wanted_.wait(lock, has_news) : void(wanted_.wait_for(lock, pause, has_news));
+      // A rank that loses its core holds all others up, so the scribes of a job wake at the same time of day.
+      const Duration rest = pause - std::chrono::system_clock::now().time_since_epoch() % pause;
+      journals_.empty() ? wanted_.wait(lock, has_news) : void(wanted_.wait_for(lock, rest, has_news));
       const std::uint64_t asked = flushes_asked_;
       const bool is_flush = asked != flushes_done_;
       journals_.splice(journals_.end(), newcomers_);

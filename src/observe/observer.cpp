@@ -33,18 +33,17 @@ class Audience final : public Observer {
     if (profiler_) profiler_->announce(calls);
   }
 
-  std::uint64_t begin(std::span<const Call> calls) override {
+  std::uint64_t begin(const Call& made) override {
     const std::uint64_t now = nanoseconds_now();
     if (!profiler_) return now;
-    for_each_end(calls, [&](const Call& call) { profiler_->begin(call, now); });
+    for_each_end(made, [&](const Call& call) { profiler_->begin(call, now); });
     return nanoseconds_now();
   }
 
-  void end(std::span<const Call> calls, std::uint64_t began) override {
+  void end(const Call& made, std::uint64_t began) override {
     const std::uint64_t now = nanoseconds_now();
-    for_each_end(calls, [&](const Call& call) {
-      // Calls that were fused share their time, so that times still add up.
-      note(call, (now - began) / calls.size(), now, is_on_cuda(call) ? Timer::courier : Timer::host);
+    for_each_end(made, [&](const Call& call) {
+      note(call, now - began, now, is_on_cuda(call) ? Timer::courier : Timer::host);
       if (profiler_) profiler_->end(call, now);
     });
   }
@@ -54,7 +53,7 @@ class Audience final : public Observer {
     const std::uint64_t now = nanoseconds_now();
     for (const Timing& timing : timings) {
       const Call timed{.signature = timing.signature, .number = timing.number};
-      for_each_end({&timed, 1}, [&](const Call& call) {
+      for_each_end(timed, [&](const Call& call) {
         note(call, timing.ended > timing.began ? timing.ended - timing.began : 0, now, Timer::gpu);
         if (!profiler_) return;
         profiler_->begin(call, timing.began);
@@ -70,16 +69,14 @@ class Audience final : public Observer {
  private:
   /// A send to oneself also does the work of its receive.
   template <typename Visit>
-  void for_each_end(std::span<const Call> calls, Visit visit) const {
-    for (const Call& call : calls) {
-      const bool is_to_self = is_point_to_point(call.signature.collective) && call.peer() == rank_;
-      if (is_to_self && call.signature.collective == Collective::receive) continue;
-      visit(call);
-      if (!is_to_self) continue;
-      Call receive = call;
-      receive.signature.collective = Collective::receive;
-      visit(receive);
-    }
+  void for_each_end(const Call& call, Visit visit) const {
+    const bool is_to_self = is_point_to_point(call.signature.collective) && call.peer() == rank_;
+    if (is_to_self && call.signature.collective == Collective::receive) return;
+    visit(call);
+    if (!is_to_self) return;
+    Call receive = call;
+    receive.signature.collective = Collective::receive;
+    visit(receive);
   }
 
   void note(const Call& call, std::uint64_t nanoseconds, std::uint64_t now, Timer timer) const {

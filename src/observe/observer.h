@@ -27,9 +27,9 @@ class Observer : public Timekeeper {
   /// Admitted calls that are made together. One that is done at once needs no announcement.
   virtual void announce(std::span<const Call> calls) = 0;
 
-  /// A thread of the host has begun and finished `calls`, in one operation. end() takes what begin() gave.
-  virtual std::uint64_t begin(std::span<const Call> calls) = 0;
-  virtual void end(std::span<const Call> calls, std::uint64_t began) = 0;
+  /// A thread of the host has begun and finished a call. end() takes what begin() gave, which is not 0.
+  virtual std::uint64_t begin(const Call& call) = 0;
+  virtual void end(const Call& call, std::uint64_t began) = 0;
 
   /// For the end of the process. Destruction does it too.
   virtual void flush() = 0;

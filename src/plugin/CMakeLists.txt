@@ -1,1 +1,1 @@
-tutti_module(plugin SOURCES library.cpp logger.cpp profiler.cpp tuner.cpp USES tutti_base ${CMAKE_DL_LIBS})
+tutti_module(plugin UNITY SOURCES library.cpp logger.cpp profiler.cpp tuner.cpp USES tutti_base ${CMAKE_DL_LIBS})

@@ -10,7 +10,7 @@
 namespace tutti::plugin {
 namespace {
 
-constexpr std::string_view without_it = "nothing is profiled";
+constexpr std::string_view without_a_profiler = "nothing is profiled";
 
 /// The work of some calls is never seen: a graph need not be launched.
 constexpr std::size_t most_pending = 4096;
@@ -69,7 +69,7 @@ bool are_alike(Signature one, const Signature& other) {
 std::unique_ptr<Profiler> Profiler::open(const Settings::Plugins& names, const Subject& subject,
                                          AlgorithmOf algorithm_of) {
   Search result = search(Kind::profiler, names, {1, 5});
-  result.warn(without_it);
+  result.warn(without_a_profiler);
   if (result.found.empty()) return nullptr;
   const Library library = std::exchange(result.found, {}).front();
   auto profiler = std::make_unique<Profiler>(library, subject, std::move(algorithm_of));
@@ -77,7 +77,7 @@ std::unique_ptr<Profiler> Profiler::open(const Settings::Plugins& names, const S
   profiler->is_open_ = failure == 0;
   if (profiler->is_open_) return profiler;
   result.trouble = text("the profiler plugin {} did not start: {}", library.path, describe_failure(failure));
-  result.warn(without_it);
+  result.warn(without_a_profiler);
   return nullptr;
 }
 

@@ -10,7 +10,7 @@
 namespace tutti::plugin {
 namespace {
 
-constexpr std::string_view without_it = "Tutti chooses its algorithms by itself";
+constexpr std::string_view without_a_tuner = "Tutti chooses its algorithms by itself";
 
 // These two may differ between the ranks of one call, and the advice must not.
 constexpr int grouped = 1;
@@ -35,7 +35,7 @@ Advice::Shape cheapest_in(const abi::CostTable& table, const abi::CostTable& off
 
 std::unique_ptr<Tuner> Tuner::open(const Settings::Plugins& names, const Subject& subject) {
   Search result = search(Kind::tuner, names, {2, 5});
-  result.warn(without_it);
+  result.warn(without_a_tuner);
   if (result.found.empty()) return nullptr;
   auto tuner = std::make_unique<Tuner>(result.found.front());
   const int failure = tuner->start(subject);
@@ -44,7 +44,7 @@ std::unique_ptr<Tuner> Tuner::open(const Settings::Plugins& names, const Subject
   result.found.clear();
   result.trouble =
       text("the tuner plugin {} did not start: {}", tuner->library_.path, describe_failure(failure));
-  result.warn(without_it);
+  result.warn(without_a_tuner);
   return nullptr;
 }
 
@@ -95,7 +95,7 @@ Advice Tuner::advise(Collective collective, std::size_t bytes, const Costs& cost
   if (const int failure = ask(abi::function_of(collective), bytes, table, channels); failure != 0) {
     if (!std::exchange(has_failed_, true)) {
       alert_once(text("the tuner plugin {} has failed: {}; whenever it does, {}", library_.path,
-                      describe_failure(failure), without_it));
+                      describe_failure(failure), without_a_tuner));
     }
     return {};
   }

@@ -110,7 +110,7 @@ endif()
 if(NOT TUTTI_SANITIZE)
   set(advised "Matrix.Three*/host_processes:Matrix.Two*/host_one_thread:Group*/host_processes:Api*/host_threads")
   system_run(Plugins.OneNode "${advised}" ENVIRONMENT ${plugins} TUTTI_TEST_EFFORT=10)
-  system_run(Plugins.ThreeHosts "Matrix.Five*/host_processes" ENVIRONMENT ${plugins} TUTTI_TEST_HOSTS=3 TUTTI_TEST_EFFORT=10)
+  system_run(Plugins.ThreeHosts "Matrix.Five*/host_processes:Group*/host_processes" ENVIRONMENT ${plugins} TUTTI_TEST_HOSTS=3 TUTTI_TEST_EFFORT=10)
   set_tests_properties(Plugins.OneNode Plugins.ThreeHosts PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests;WARN the .* plugin")
 endif()
 
@@ -156,6 +156,14 @@ if(NOT TUTTI_SANITIZE)
     DEPENDS plain_client.c tutti_nccl ${PROJECT_SOURCE_DIR}/include/tutti/compat/nccl.h VERBATIM)
   add_custom_target(system_plain_client ALL DEPENDS plain_client)
   add_test(NAME Abi.ACProgramUsesTheHeader COMMAND ${CMAKE_CURRENT_BINARY_DIR}/plain_client)
+
+  add_library(system_plugin_facts OBJECT plugin_facts.cpp)
+  target_link_libraries(system_plugin_facts PRIVATE tutti_plugin)
+  if(TUTTI_NCCL_SOURCE)
+    target_compile_definitions(system_plugin_facts PRIVATE TUTTI_HAS_NCCL_SOURCE)
+    target_include_directories(system_plugin_facts SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/include/tutti/compat
+      ${TUTTI_NCCL_SOURCE}/src/include ${TUTTI_NCCL_SOURCE}/src/include/plugin)
+  endif()
 
   # Other versions of NCCL have other fields and functions.
   set(nvidia_header ${TUTTI_CUDA_INCLUDE}/nccl.h)
