@@ -18,8 +18,8 @@ constexpr int new_file = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
 std::string host_for_a_file_name() {
   std::string host(host_name());
   const auto is_odd = [](char letter) {
-    return !((letter >= '0' && letter <= '9') || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') ||
-             letter == '-' || letter == '.');
+    const int small = letter | 0x20;
+    return (small < 'a' || small > 'z') && (letter < '0' || letter > '9') && letter != '-' && letter != '.';
   };
   std::ranges::replace_if(host, is_odd, '_');
   return host.empty() || host.front() == '.' ? '_' + host : host;

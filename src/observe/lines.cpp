@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 
 #include <unistd.h>
@@ -28,7 +29,7 @@ struct Pen {
   /// With six decimals.
   Pen& operator<<(double number) {
     constexpr std::uint64_t million = 1'000'000;
-    const auto millionths = static_cast<std::uint64_t>(std::min(number, 1e12) * million + 0.5);
+    const auto millionths = static_cast<std::uint64_t>(std::llrint(std::min(number, 1e12) * million));
     char* point = (*this << millionths / million).out;
     *this << million + millionths % million;
     *point = '.';

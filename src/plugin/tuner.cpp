@@ -1,6 +1,7 @@
 #include "plugin/tuner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -23,7 +24,7 @@ Advice::Shape cheapest_in(const abi::CostTable& table, const abi::CostTable& off
   for (const int algorithm : {abi::tree, abi::ring}) {
     if (offer[algorithm].front() == abi::unavailable) continue;
     for (const float cost : table[algorithm]) {
-      if (!(cost >= 0 && cost < least)) continue;
+      if (std::isnan(cost) || cost < 0 || cost >= least) continue;
       least = cost;
       shape = algorithm == abi::tree ? Advice::Shape::tree : Advice::Shape::ring;
     }

@@ -51,7 +51,6 @@ constexpr bool are_alike = std::is_same_v<typename Plain<One>::Is, typename Plai
   TUTTI_THEIRS(are_alike<TUTTI_TYPE_OF(Theirs, theirs), Type>)
 #define TUTTI_EVENT(version, offset, Type, ours, theirs) \
   TUTTI_FIELD(offset, Type, Event, ours, ncclProfilerEventDescr_v##version##_t, theirs)
-// NOLINTEND(bugprone-macro-parentheses)
 
 using Pointer = void*;
 using Byte = std::uint8_t;
@@ -211,5 +210,7 @@ TUTTI_EVENT(5, 32, Size, message_api.count, p2pApi.count);
 TUTTI_EVENT(5, 40, Pointer, message_api.type, p2pApi.datatype);
 TUTTI_EVENT(5, 48, Pointer, message_api.stream, p2pApi.stream);
 TUTTI_EVENT(5, 56, bool, message_api.is_captured, p2pApi.graphCaptured);
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace
