@@ -30,6 +30,7 @@ endif()
 add_subdirectory(support)
 
 add_subdirectory(transport)
+add_subdirectory(net_plugin)
 # The other units have one thread.
 if(NOT TUTTI_SANITIZE STREQUAL "thread")
   add_subdirectory(base)

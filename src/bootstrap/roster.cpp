@@ -1,5 +1,6 @@
 #include "bootstrap/roster.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/rank_set.h"
@@ -30,6 +31,15 @@ std::vector<int> node_labels(const std::vector<Card>& cards) {
   return labels;
 }
 
+Carrier best_carrier(const std::vector<Card>& cards) {
+  const auto has_plugin = [&](const Card& card) {
+    return card.plugin.count != 0 && card.plugin_name == cards.front().plugin_name;
+  };
+  if (std::ranges::all_of(cards, has_plugin)) return Carrier::plugin;
+  const auto has_rdma = [](const Card& card) { return card.rdma.count != 0; };
+  return std::ranges::all_of(cards, has_rdma) ? Carrier::rdma : Carrier::tcp;
+}
+
 }  // namespace
 
 net::Message Card::write() const {
@@ -37,7 +47,11 @@ net::Message Card::write() const {
   writer.put(site).put_text(host).put(pid).put_flag(has_gpu).put(first_step).put(policy);
   writer.put(static_cast<std::uint8_t>(endpoints.size()));
   for (const topology::Endpoint& endpoint : endpoints) writer.put(endpoint);
-  writer.put(rdma_ports).put(rdma_megabits).put_text(no_rdma).put_flag(expects_rdma).put_flag(requires_rdma);
+  for (const Ports* ports : {&rdma, &plugin}) {
+    writer.put(ports->count).put(ports->megabits).put_text(ports->why_none);
+    writer.put_flag(ports->expected).put_flag(ports->required);
+  }
+  writer.put_text(plugin_name);
   return writer.message();
 }
 
@@ -51,11 +65,14 @@ Card Card::read(net::Reader& reader) {
   card.policy = reader.get<Token>();
   card.endpoints.resize(reader.get_up_to<std::uint8_t>(topology::most_endpoints));
   for (topology::Endpoint& endpoint : card.endpoints) endpoint = reader.get<topology::Endpoint>();
-  card.rdma_ports = reader.get_up_to<std::uint32_t>(255);
-  card.rdma_megabits = reader.get<std::uint32_t>();
-  card.no_rdma = reader.get_text();
-  card.expects_rdma = reader.get_flag();
-  card.requires_rdma = reader.get_flag();
+  for (Ports* ports : {&card.rdma, &card.plugin}) {
+    ports->count = reader.get_up_to<std::uint32_t>(255);
+    ports->megabits = reader.get<std::uint32_t>();
+    ports->why_none = reader.get_text();
+    ports->expected = reader.get_flag();
+    ports->required = reader.get_flag();
+  }
+  card.plugin_name = reader.get_text();
   return card;
 }
 
@@ -64,7 +81,14 @@ std::string Card::describe(int rank) const {
 }
 
 Roster::Roster(std::span<const std::byte> cards, int ranks)
-    : cards_(read_cards(net::Reader(cards), ranks)), map_(node_labels(cards_)) {}
+    : cards_(read_cards(net::Reader(cards), ranks)),
+      map_(node_labels(cards_)),
+      carrier_(best_carrier(cards_)) {}
+
+std::string Roster::describe_carrier() const {
+  if (carrier_ == Carrier::plugin) return "the plugin " + cards_.front().plugin_name;
+  return carrier_ == Carrier::rdma ? "RDMA" : "TCP";
+}
 
 net::Message Roster::write() const {
   net::Writer writer;

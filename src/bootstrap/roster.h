@@ -9,6 +9,20 @@
 
 namespace tutti::bootstrap {
 
+/// What takes the data between nodes.
+enum class Carrier : std::uint8_t { tcp, rdma, plugin };
+
+/// What a rank has of a carrier other than TCP.
+struct Ports {
+  std::uint32_t count = 0;
+  std::uint32_t megabits = 0;
+  std::string why_none;
+  /// It has the hardware or the plugin, and has not been told to leave it alone.
+  bool expected = false;
+  /// NCCL_NET names it.
+  bool required = false;
+};
+
 /// What a rank tells all the others about itself.
 struct Card {
   /// Ranks of one site share memory.
@@ -23,13 +37,10 @@ struct Card {
   /// A hash of the settings that choose algorithms.
   Token policy{};
   std::vector<topology::Endpoint> endpoints;
-  std::uint32_t rdma_ports = 0;
-  std::uint32_t rdma_megabits = 0;
-  /// Why it has no RDMA ports.
-  std::string no_rdma;
-  /// It has RDMA hardware, and has not been told to leave it alone.
-  bool expects_rdma = false;
-  bool requires_rdma = false;
+  Ports rdma;
+  Ports plugin;
+  /// Empty if it has no ports of a network plugin.
+  std::string plugin_name;
 
   net::Message write() const;
   static Card read(net::Reader& reader);
@@ -53,9 +64,19 @@ class Roster {
   const plan::NodeMap& map() const { return map_; }
   std::string describe(int rank) const { return cards_[rank].describe(rank); }
 
+  /// The best that all ranks have.
+  Carrier carrier() const { return carrier_; }
+  /// Like "RDMA", or "the plugin Libfabric".
+  std::string describe_carrier() const;
+  /// Those of the carrier, unless that is TCP.
+  const Ports& ports_of(int rank) const {
+    return carrier_ == Carrier::plugin ? cards_[rank].plugin : cards_[rank].rdma;
+  }
+
  private:
   std::vector<Card> cards_;
   plan::NodeMap map_;
+  Carrier carrier_;
 };
 
 }  // namespace tutti::bootstrap

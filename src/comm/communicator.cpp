@@ -170,7 +170,7 @@ cuda::Path& Communicator::open_cuda_path(const void* memory) {
                                     network_ ? nullptr : timer_};
   auto path = network_ ? cuda::make_ferry_path(membership, gpu) : cuda::make_path(membership, gpu, settings_);
   if (network_)
-    courier_.emplace(layout_->cuda.berth(place), network_->cuda_side(), *health_, observer_.get());
+    courier_.emplace(layout_->cuda.berth(place), network_->open_cuda_side(gpu), *health_, observer_.get());
   identity_.gpu = gpu;
   gpu_ordinal_.store(gpu.ordinal, std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);

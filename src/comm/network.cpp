@@ -2,41 +2,53 @@
 
 #include <algorithm>
 
+#include "net_plugin/fabric.h"
+
 namespace tutti::comm {
 
+using bootstrap::Carrier;
+
 plan::Fabric fabric_of(const bootstrap::Roster& roster) {
-  const bool rdma = all_have_rdma(roster);
+  const bool is_tcp = roster.carrier() == Carrier::tcp;
   std::uint32_t slowest = 0;
-  for (const bootstrap::Card& card : roster.cards()) {
+  for (int rank = 0; rank < roster.map().ranks(); ++rank) {
     std::uint32_t megabits = 0;
-    for (const topology::Endpoint& endpoint : card.endpoints)
+    for (const topology::Endpoint& endpoint : roster[rank].endpoints)
       megabits = std::max(megabits, endpoint.megabits);
-    if (rdma) megabits = card.rdma_megabits;
+    if (!is_tcp) megabits = roster.ports_of(rank).megabits;
     if (megabits != 0 && (slowest == 0 || megabits < slowest)) slowest = megabits;
   }
   plan::Fabric fabric;
   if (slowest != 0) fabric.network_bandwidth = plan::payload_rate(slowest * 1e6);
-  if (rdma) fabric.network_latency = 3e-6;
+  if (!is_tcp) fabric.network_latency = 3e-6;
   return fabric;
 }
 
-Network::Side::Side(Network& network, Memory memory, std::unique_ptr<verbs::Fabric> rdma)
+Network::Side::Side(Network& network, Memory memory, std::unique_ptr<transport::Fabric> fabric)
     : mesh(network.basis_.layouts[static_cast<int>(memory)], memory, network.basis_.roster,
-           network.basis_.rank, network.basis_.health, network.switchboard_, std::move(rdma)),
+           network.basis_.rank, network.basis_.health, network.switchboard_, std::move(fabric)),
       executor(mesh, network.basis_.selector, network.basis_.settings.deterministic,
                network.basis_.instruction_set) {}
 
 Network::Network(const Basis& basis, NetworkOffer offer, const net::Credentials& credentials)
     : basis_(basis),
-      uses_rdma_(all_have_rdma(basis.roster)),
+      plugin_(basis.roster.carrier() == Carrier::plugin ? std::move(offer.plugin) : nullptr),
       switchboard_(std::move(offer.listener), std::move(offer.early_visits), credentials, basis.health,
                    basis.desk, basis.settings.sockets),
-      host_side_(*this, Memory::host, uses_rdma_ ? std::move(offer.rdma) : nullptr) {}
+      host_side_(*this, Memory::host, open_fabric(std::move(offer.rdma), basis.gpu)) {}
 
-Network::Side& Network::cuda_side() {
-  if (!cuda_side_)
-    cuda_side_.emplace(*this, Memory::cuda, uses_rdma_ ? open_rdma(basis_.settings.rdma) : nullptr);
+Network::Side& Network::open_cuda_side(cuda::Gpu gpu) {
+  if (!cuda_side_) cuda_side_.emplace(*this, Memory::cuda, open_fabric(nullptr, gpu));
   return *cuda_side_;
+}
+
+std::unique_ptr<transport::Fabric> Network::open_fabric(std::unique_ptr<verbs::Fabric> rdma,
+                                                        std::optional<cuda::Gpu> gpu) const {
+  if (basis_.roster.carrier() == Carrier::tcp) return nullptr;
+  if (!plugin_) return rdma ? std::move(rdma) : open_rdma(basis_.settings.rdma);
+  // Under NCCL a plugin finds the rank's GPU current, and some allocate on it as they connect.
+  return std::make_unique<net_plugin::Fabric>(*plugin_, basis_.settings.sockets.peer_timeout,
+                                              [gpu] { return gpu ? cuda::enter(*gpu) : nullptr; });
 }
 
 }  // namespace tutti::comm

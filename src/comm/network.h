@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "comm/network_offer.h"
+#include "cuda/path.h"
 #include "host/network/executor.h"
 
 namespace tutti::comm {
@@ -16,7 +17,7 @@ class Network {
  public:
   /// For the calls on one kind of memory, which have a thread to themselves.
   struct Side {
-    Side(Network& network, Memory memory, std::unique_ptr<verbs::Fabric> rdma);
+    Side(Network& network, Memory memory, std::unique_ptr<transport::Fabric> fabric);
 
     transport::Mesh mesh;
     host::Executor executor;
@@ -33,6 +34,8 @@ class Network {
     const Settings& settings;
     const plan::Selector& selector;
     reduce::InstructionSet instruction_set;
+    /// The rank's, if it has one so far.
+    std::optional<cuda::Gpu> gpu;
   };
 
   Network(const Basis& basis, NetworkOffer offer, const net::Credentials& credentials);
@@ -44,12 +47,16 @@ class Network {
   tcp::Switchboard& switchboard() { return switchboard_; }
 
   Side& host_side() { return host_side_; }
-  /// It is made on first use.
-  Side& cuda_side();
+  Side& open_cuda_side(cuda::Gpu gpu);
 
  private:
+  /// Null for TCP. `rdma` may have been opened already.
+  std::unique_ptr<transport::Fabric> open_fabric(std::unique_ptr<verbs::Fabric> rdma,
+                                                 std::optional<cuda::Gpu> gpu) const;
+
   Basis basis_;
-  bool uses_rdma_;
+  /// Null unless it is the carrier.
+  std::unique_ptr<net_plugin::Plugin> plugin_;
   tcp::Switchboard switchboard_;
   Side host_side_;
   std::optional<Side> cuda_side_;

@@ -4,6 +4,7 @@
 
 #include "bootstrap/roster.h"
 #include "net/listener.h"
+#include "net_plugin/plugin.h"
 #include "verbs/fabric.h"
 
 namespace tutti::comm {
@@ -16,16 +17,14 @@ struct NetworkOffer {
   net::Listener listener;
   /// From ranks that have got further with their start-up.
   std::vector<net::Visit> early_visits;
-  /// Null if the rank cannot use RDMA, or is not to.
+  /// Each is null if the rank cannot use it, or is not to.
+  std::unique_ptr<net_plugin::Plugin> plugin;
   std::unique_ptr<verbs::Fabric> rdma;
 };
 
 std::unique_ptr<verbs::Fabric> open_rdma(const Settings::Rdma& settings);
 
-/// RDMA is used only if all ranks have it.
-bool all_have_rdma(const bootstrap::Roster& roster);
-
-/// Throws if the ranks cannot work together, and warns if RDMA hardware will go unused.
+/// Throws if the ranks cannot work together, and warns if a plugin or RDMA hardware will go unused.
 void judge_offers(const bootstrap::Roster& roster);
 
 }  // namespace tutti::comm

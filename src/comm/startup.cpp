@@ -211,14 +211,14 @@ void Startup::prepare_for_calls() {
 void Startup::make_network() {
   Communicator& own = communicator_;
   own.network_.emplace(Network::Basis{layout().meshes, roster(), own.rank(), *own.health_, own.desk_,
-                                      own.settings_, *own.selector_, instruction_set_},
+                                      own.settings_, *own.selector_, instruction_set_, own.identity_.gpu},
                        std::move(*enrolment_->offer()), enrolment_->credentials());
   static std::atomic<bool> warned{false};
   if (own.rank() == 0 && !warnings_.empty() && !warned.exchange(true))
     std::for_each(warnings_.begin(), warnings_.end(), alert);
   log(LogLevel::info,
       text("rank {} of {} on {}: node {} of {}, over {}", own.rank(), own.ranks(), own.health_->label(),
-           node(), roster().map().nodes(), all_have_rdma(roster()) ? "RDMA" : "TCP"));
+           node(), roster().map().nodes(), roster().describe_carrier()));
 }
 
 Progress Startup::set_up_gpu() {

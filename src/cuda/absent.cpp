@@ -31,6 +31,10 @@ Gpu primary_gpu(int /*ordinal*/) {
   refuse();
 }
 
+std::shared_ptr<void> enter(Gpu /*gpu*/) {
+  refuse();
+}
+
 std::shared_ptr<void> allocate_on(Gpu /*gpu*/, std::size_t /*bytes*/) {
   refuse();
 }

@@ -54,6 +54,10 @@ Gpu primary_gpu(int ordinal) {
   return {context, ordinal};
 }
 
+std::shared_ptr<void> enter(Gpu gpu) {
+  return std::make_shared<Housekeeping>(static_cast<CUcontext>(gpu.context));
+}
+
 std::shared_ptr<void> allocate_on(Gpu gpu, std::size_t bytes) {
   auto* context = static_cast<CUcontext>(gpu.context);
   const Housekeeping housekeeping(context);

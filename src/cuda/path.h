@@ -31,6 +31,9 @@ Gpu gpu_for(const void* pointer);
 int count_gpus();
 Gpu primary_gpu(int ordinal);
 
+/// Makes `gpu` current on this thread, until the thread drops the result.
+std::shared_ptr<void> enter(Gpu gpu);
+
 /// Memory on `gpu`, which is freed with the last copy of the pointer.
 std::shared_ptr<void> allocate_on(Gpu gpu, std::size_t bytes);
 

@@ -10,7 +10,8 @@ namespace tutti::transport {
 enum class Direction { out, in };
 
 /// An ordered stream of bytes each way between two ranks. No function waits, and one thread at a time calls
-/// them. What write() has taken arrives with no further call on this end, even if the link is destroyed next.
+/// them. Unless it needs_pushing(), what write() has taken arrives with no further call on this end, even if
+/// the link is destroyed next.
 ///
 /// They throw an Error of kind `remote` when the link is broken or the peer has closed it, but read() first
 /// gives all that came before. The text names the cause, and the caller adds who the peer is.
@@ -24,6 +25,9 @@ class Link {
 
   /// Whether what has been written would arrive even if this process ended now. Ask again until it would.
   virtual bool is_safely_sent() { return true; }
+
+  /// Some of what has been written goes on only while is_safely_sent() is being asked.
+  virtual bool needs_pushing() const { return false; }
 
   /// What to poll, after one of them has moved nothing, for the time to try again. -1 if there is no such
   /// thing.

@@ -6,7 +6,7 @@ endif()
 
 tutti_test_program(system_test
   SOURCES api_test.cpp argument_test.cpp blame_test.cpp canary_test.cpp chaos_test.cpp extras_test.cpp failure_test.cpp
-          fault_test.cpp group_test.cpp matrix_test.cpp network_test.cpp partition_test.cpp regroup_test.cpp
+          fault_test.cpp group_test.cpp matrix_test.cpp net_plugin_test.cpp network_test.cpp partition_test.cpp regroup_test.cpp
           resource_test.cpp single_copy_test.cpp start_up_test.cpp
   # The C ABI comes from the first of the two libraries, and the C++ API from the second.
   USES tutti_nccl tutti tutti_net tutti_support)
@@ -46,7 +46,7 @@ endfunction()
 # ---- Host memory ----
 
 set(huge "HugeCounts.*")
-set(networked "Hosts.*:Cluster.*:Rdma.*:Partition.*:LongWait.*")
+set(networked "Hosts.*:Cluster.*:Rdma.*:Partition.*:LongWait.*:NetPlugin.*")
 if(TUTTI_SANITIZE)
   # A sanitizer's shadow memory would be counted as the library's.
   set(unsuited "${huge}:Footprint.*")
@@ -112,6 +112,31 @@ if(NOT TUTTI_SANITIZE)
   system_run(Plugins.OneNode "${advised}" ENVIRONMENT ${plugins} TUTTI_TEST_EFFORT=10)
   system_run(Plugins.ThreeHosts "Matrix.Five*/host_processes:Group*/host_processes" ENVIRONMENT ${plugins} TUTTI_TEST_HOSTS=3 TUTTI_TEST_EFFORT=10)
   set_tests_properties(Plugins.OneNode Plugins.ThreeHosts PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests;WARN the .* plugin")
+endif()
+
+# ---- Host memory, through a network plugin ----
+
+add_dependencies(system_test net_plugin_libraries)
+
+# through_plugin(<as system_run>...) finds libnccl-net.so, the loopback plugin.
+function(through_plugin name)
+  system_run(NetPlugin.${name} ${ARGN})
+  set_property(TEST NetPlugin.${name} APPEND PROPERTY
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:nccl-net-v11>)
+endfunction()
+
+set(on_plugin NCCL_NET=Loopback TUTTI_TEST_HOSTS=3 TUTTI_TEST_FULL=0)
+if(TUTTI_SANITIZE)
+  through_plugin(Threads "Matrix.*/host_threads" ENVIRONMENT ${on_plugin} TUTTI_TEST_EFFORT=1)
+else()
+  through_plugin(Choices "NetPlugin.*")
+  set(waiting "*Late*:*Timeout*:*Deadlock*:*Stopped*:*NeverComes*")
+  # Nothing gets through this plugin from a process that is stopped.
+  set(left_out "${waiting}:ManyRanks.*:Matrix.Eight*:InstructionSets.*:PreMulSum.*:*BeforeTheFirstIsAnswered*")
+  through_plugin(Suite "*/host_processes-${across}:${left_out}"
+    ENVIRONMENT ${on_plugin} TUTTI_TEST_EFFORT=2)
+  through_plugin(Eager "Matrix.Three*/host_*:ProcessFailures.*:Blame.*-${across}:${waiting}" LABEL slow
+    ENVIRONMENT ${on_plugin} TUTTI_TEST_EFFORT=2 NCCL_NET_PLUGIN=v6 NCCL_NET=OldLoopback TUTTI_TEST_PLUGIN=eager)
 endif()
 
 # ---- The examples ----
@@ -228,6 +253,12 @@ if(TARGET tutti_cuda_emulator)
   else()
     emulated(Network "*/cuda_processes:*/cuda_one_thread-${special}:${one_node}:Footprint.*" 2 LABEL slow
       ENVIRONMENT TUTTI_TEST_HOSTS=2)
+  endif()
+  if(NOT TUTTI_SANITIZE)
+    through_plugin(Emulator "Matrix.Three*/cuda_processes:Graphs.*/cuda_processes" LABEL slow
+      ENVIRONMENT ${on_plugin} TUTTI_TEST_EFFORT=2 TUTTI_TEST_REQUIRE_GPU=1)
+    set_property(TEST NetPlugin.Emulator APPEND PROPERTY
+      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:tutti_cuda_emulator>)
   endif()
   # AddressSanitizer refuses the deep binding that keeps two libraries apart.
   if(NOT TUTTI_SANITIZE)

@@ -17,6 +17,7 @@
 
 #include "base/poll.h"
 #include "base/text.h"
+#include "jobs.h"
 #include "net/channel.h"
 #include "support/failure.h"
 #include "support/fixture.h"
@@ -35,35 +36,6 @@ class Hosts : public RankTest {
 };
 INSTANTIATE_TEST_SUITE_P(, Hosts, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
                          testing::PrintToStringParamName());
-
-testing::AssertionResult has(const std::string& output, std::string_view words) {
-  if (output.find(words) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "no \"" << words << "\" in:\n" << output;
-}
-
-void check_some_calls(Crew& crew, const Communicator& comm) {
-  check_each(crew, comm, each_operation(crew.size(), 200'000));
-}
-
-/// Makes a communicator and uses it. Returns what this process has logged.
-std::string log_of_a_job(Crew& crew) {
-  crew.set_environment("NCCL_DEBUG", "INFO");
-  return output_of([&] { check_some_calls(crew, Communicator(crew)); });
-}
-
-ncclResult_t try_start(Crew& crew, ncclUniqueId id) {
-  ncclComm_t comm = nullptr;
-  const ncclResult_t result = ncclCommInitRank(&comm, crew.size(), id, crew.rank());
-  EXPECT_EQ(comm != nullptr, result == ncclSuccess);
-  crew.barrier();
-  TUTTI_OK(ncclCommDestroy(comm));
-  return result;
-}
-
-/// For this process alone.
-void set_own(const char* name, const std::string& value) {
-  setenv(name, value.c_str(), 1);
-}
 
 /// Changes the network of this process's host.
 void ip(const std::string& words) {

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "error_of.h"
-#include "verbs/side_channel.h"
+#include "transport/side_channel.h"
 
 namespace {
 
@@ -148,7 +148,7 @@ std::string Talker::write_to_the_end() {
 std::string error_with_forged_peer(Fabric& fabric, void (*change)(Greeting&), std::int32_t outcome) {
   auto [side, other_side] = side_channel();
   Talker talker(fabric.connect(0, std::move(side), 0));
-  SideChannel peer(std::move(other_side));
+  transport::SideChannel peer(std::move(other_side));
   talker.idle();
   Greeting greeting;
   EXPECT_TRUE(peer.receive(greeting));

@@ -33,6 +33,11 @@ class Passage {
     return progress;
   }
 
+  /// Keeps what has gone moving, while there is nothing more to queue.
+  void push(Progress& progress) {
+    if (direction_ == transport::Direction::out && is_idle()) connection_->push(progress);
+  }
+
   bool is_idle() const { return pieces_.empty(); }
 
  private:

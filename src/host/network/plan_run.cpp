@@ -96,6 +96,7 @@ Progress PlanRun::advance() {
 bool PlanRun::advance_queue(int index, Progress& progress) {
   Cursor& cursor = cursors_[index];
   if (cursor.round_start < pieces_) advance_head(schedule_->queues[index], cursor, progress);
+  if (cursor.round_start < pieces_ && cursor.passage) cursor.passage->push(progress);
   return cursor.round_start >= pieces_ && (!cursor.passage || cursor.passage->finish(progress)) &&
          (!cursor.bypass || cursor.bypass->finish(progress));
 }

@@ -1,1 +1,1 @@
-tutti_module(mesh SOURCES connection.cpp mesh.cpp USES tutti_transport tutti_verbs)
+tutti_module(mesh SOURCES connection.cpp mesh.cpp USES tutti_transport)

@@ -26,6 +26,11 @@ class Connection {
   /// The same for Link::is_safely_sent.
   bool is_safely_sent(Progress& progress);
 
+  /// For a writer that has nothing to write just now.
+  void push(Progress& progress) {
+    if (link_ && link_->needs_pushing()) is_safely_sent(progress);
+  }
+
   /// Nothing waits to receive any more, although the last try was in vain.
   void stop_listening() { blocked_[static_cast<int>(Direction::in)] = false; }
 

@@ -20,14 +20,14 @@ std::size_t ring_bytes_of_link(int number) {
 }  // namespace
 
 Mesh::Mesh(const Layout& layout, Memory memory, const bootstrap::Roster& roster, int rank,
-           health::Health& health, tcp::Switchboard& switchboard, std::unique_ptr<verbs::Fabric> rdma)
+           health::Health& health, tcp::Switchboard& switchboard, std::unique_ptr<Fabric> fabric)
     : layout_(layout),
       memory_(memory),
       roster_(roster),
       rank_(rank),
       health_(health),
       switchboard_(switchboard),
-      rdma_(std::move(rdma)) {}
+      fabric_(std::move(fabric)) {}
 
 Connection& Mesh::connection(int peer, Purpose purpose) {
   return connections_.try_emplace({peer, purpose}, *this, peer, purpose).first->second;
@@ -41,19 +41,21 @@ std::unique_ptr<Link> Mesh::connect(int peer, Purpose purpose, std::vector<std::
   }
 
   // The ranks of a node share the rails out among them, and one that has several stripes its data.
-  const std::size_t rails = rdma_ ? std::min(roster_[rank_].rdma_ports, roster_[peer].rdma_ports)
-                                  : bootstrap::routes_between(roster_, rank_, peer).size();
+  const std::size_t rails = fabric_ ? std::min(roster_.ports_of(rank_).count, roster_.ports_of(peer).count)
+                                    : bootstrap::routes_between(roster_, rank_, peer).size();
   const std::size_t sharers =
       std::min(map().ranks_on(map().node_of(rank_)).size(), map().ranks_on(map().node_of(peer)).size());
   const std::size_t share = divide_up(rails, sharers);
   const std::size_t first = map().local_rank_of(std::min(rank_, peer)) * share;
-  while (stripes.size() < share) {
+  // A plugin's receives are posted only as they are wanted, so its stripes would wait for each other.
+  const std::size_t wanted = roster_.carrier() == bootstrap::Carrier::plugin ? 1 : share;
+  while (stripes.size() < wanted) {
     std::unique_ptr<Link> stripe =
         connect_rail(peer, purpose, static_cast<int>((first + stripes.size()) % rails));
     if (!stripe) return nullptr;
     stripes.push_back(std::move(stripe));
   }
-  return share == 1 ? std::move(stripes.front()) : std::make_unique<StripedLink>(std::move(stripes));
+  return wanted == 1 ? std::move(stripes.front()) : std::make_unique<StripedLink>(std::move(stripes));
 }
 
 std::unique_ptr<Link> Mesh::connect_rail(int peer, Purpose purpose, int rail) {
@@ -61,13 +63,13 @@ std::unique_ptr<Link> Mesh::connect_rail(int peer, Purpose purpose, int rail) {
   std::optional<net::Socket> socket =
       switchboard_.take({peer, static_cast<std::uint16_t>(number), static_cast<std::uint16_t>(rail)});
   if (!socket) return nullptr;
-  log_link(
-      peer, purpose,
-      rdma_ ? "RDMA on " + rdma_->describe(rail)
-            : text("TCP from {} to {}", socket->own_address().describe(), socket->peer_address().describe()));
+  log_link(peer, purpose,
+           fabric_ ? text("{} on {}", roster_.describe_carrier(), fabric_->describe(rail))
+                   : text("TCP from {} to {}", socket->own_address().describe(),
+                          socket->peer_address().describe()));
   auto link = std::make_unique<tcp::SocketLink>(std::move(*socket), switchboard_.settings().peer_timeout);
-  if (!rdma_) return link;
-  return rdma_->connect(rail, std::move(link), ring_bytes_of_link(rdma_links_++));
+  if (!fabric_) return link;
+  return fabric_->connect(rail, std::move(link), ring_bytes_of_link(fabric_links_++));
 }
 
 void Mesh::log_link(int peer, Purpose purpose, std::string_view how) const {

@@ -3,14 +3,14 @@
 #include <map>
 
 #include "mesh/connection.h"
+#include "transport/fabric.h"
 #include "transport/shm/pipe.h"
 #include "transport/tcp/switchboard.h"
-#include "verbs/fabric.h"
 
 namespace tutti::transport {
 
 /// One rank's connections to all others, for the calls on one kind of memory: through the window to its own
-/// node, and by RDMA or TCP to the rest. One thread at a time calls it.
+/// node, and by a fabric or TCP to the rest. One thread at a time calls it.
 class Mesh {
  public:
   struct Layout {
@@ -20,9 +20,9 @@ class Mesh {
     std::array<shm::Pipes, 3> pipes;
   };
 
-  /// `rdma` is null for TCP.
+  /// `fabric` is null for TCP.
   Mesh(const Layout& layout, Memory memory, const bootstrap::Roster& roster, int rank, health::Health& health,
-       tcp::Switchboard& switchboard, std::unique_ptr<verbs::Fabric> rdma);
+       tcp::Switchboard& switchboard, std::unique_ptr<Fabric> fabric);
 
   /// It lasts as long as the mesh.
   Connection& connection(int peer, Purpose purpose);
@@ -52,8 +52,8 @@ class Mesh {
   int rank_;
   health::Health& health_;
   tcp::Switchboard& switchboard_;
-  std::unique_ptr<verbs::Fabric> rdma_;
-  int rdma_links_ = 0;
+  std::unique_ptr<Fabric> fabric_;
+  int fabric_links_ = 0;
   std::map<std::pair<int, Purpose>, Connection> connections_;
 };
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/settings.h"
-#include "transport/link.h"
+#include "transport/fabric.h"
 
 namespace tutti::verbs {
 
@@ -49,14 +49,13 @@ class Pump {
 /// Whether the kernel has an RDMA device, usable or not.
 bool machine_has_hardware();
 
-/// The InfiniBand and RoCE ports that this process may use. One thread at a time calls it and its links, and
-/// they end before it does.
-class Fabric {
+/// The InfiniBand and RoCE ports that this process may use.
+class Fabric final : public transport::Fabric {
  public:
   /// Opens the active ports that `options` select, and proves that they can register memory. If that leaves
   /// none, the text of the Error is the reason. A bad option has the kind `invalid_argument`.
   explicit Fabric(const Options& options);
-  ~Fabric();
+  ~Fabric() override;
 
   /// At least one, in the order of their names.
   int ports() const;
@@ -65,17 +64,14 @@ class Fabric {
   std::string name(int port) const;
 
   /// Such as "mlx5_0:1 (RoCE v2, GID 3)".
-  std::string describe(int port) const;
+  std::string describe(int port) const override;
 
   double bytes_per_second(int port) const;
 
-  /// A link to the peer at the other end of `side`, which calls this too, at any time. The link moves no
-  /// bytes until both ends have called its read() or write() a few times.
-  ///
   /// `ring_bytes` is rounded up to a power of two from 4 KiB to 8 MiB, and twice that is locked in memory; if
   /// it cannot be, this throws. The smaller of the two ends' rings is how much may be on its way.
   std::unique_ptr<transport::Link> connect(int port, std::unique_ptr<transport::Link> side,
-                                           std::size_t ring_bytes);
+                                           std::size_t ring_bytes) override;
 
   /// The same for a pump.
   std::unique_ptr<Pump> connect_pump(int port, std::unique_ptr<transport::Link> side);

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 
+#include "transport/side_channel.h"
 #include "verbs/queue_pair.h"
-#include "verbs/side_channel.h"
 
 namespace tutti::verbs {
+
+using transport::SideChannel;
 
 /// Connects a queue pair to the peer's. Each end sends its greeting, connects, and sends how that went.
 /// Neither writes before it has the other's outcome: a packet that came too early would be dropped, and sent
