@@ -16,8 +16,9 @@ add_compile_definitions(TUTTI_WITH_CUDA=$<BOOL:${TUTTI_WITH_CUDA}>)
 set(TUTTI_CUDA_ARCHITECTURES "75-virtual;80;90;100" CACHE STRING
   "Compute capabilities to compile for; the driver compiles one marked -virtual for that GPU or any later one")
 
-# Compiles `source` into the fat binary `image`.
-function(tutti_compile_kernels source image)
+# Compiles `source` into <name>.fatbin, and gives `target` its bytes as the array `name`.
+function(tutti_embed_kernels target name source)
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
   execute_process(COMMAND ${TUTTI_NVCC} --list-gpu-arch OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
   set(targets "")
   foreach(architecture IN LISTS TUTTI_CUDA_ARCHITECTURES)
@@ -42,4 +43,12 @@ function(tutti_compile_kernels source image)
     DEPFILE ${image}.d
     COMMENT "Compiling the CUDA kernels"
     COMMAND_EXPAND_LISTS VERBATIM)
+
+  set(wrapper ${PROJECT_SOURCE_DIR}/cmake/kernel_image.cpp)
+  set_source_files_properties(${wrapper} PROPERTIES OBJECT_DEPENDS ${image})
+  add_library(${name} OBJECT ${wrapper})
+  target_compile_definitions(${name} PRIVATE TUTTI_IMAGE_NAME="${name}" TUTTI_IMAGE_FILE="${image}")
+  # A compiler cache does not see the file that the assembler includes, and would bring back old kernels.
+  set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()

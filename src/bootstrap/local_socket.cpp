@@ -66,6 +66,10 @@ std::optional<LocalSocket> LocalSocket::accept() const {
 }
 
 void LocalSocket::send(std::span<const std::byte> message, int attached) const {
+  if (!try_send(message, attached)) throw_errno("send on a Unix socket");
+}
+
+bool LocalSocket::try_send(std::span<const std::byte> message, int attached) const {
   Envelope envelope(message, attached >= 0);
   if (cmsghdr* control = CMSG_FIRSTHDR(&envelope.header)) {
     control->cmsg_len = CMSG_LEN(sizeof attached);
@@ -73,10 +77,8 @@ void LocalSocket::send(std::span<const std::byte> message, int attached) const {
     control->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(control), &attached, sizeof attached);
   }
-  if (sendmsg(descriptor_.get(), &envelope.header, MSG_NOSIGNAL) < 0 && errno != EPIPE &&
-      errno != ECONNRESET) {
-    throw_errno("send on a Unix socket");
-  }
+  return sendmsg(descriptor_.get(), &envelope.header, MSG_NOSIGNAL) >= 0 || errno == EPIPE ||
+         errno == ECONNRESET;
 }
 
 LocalSocket::Received LocalSocket::receive(std::span<std::byte> message, Descriptor* attached) const {
@@ -91,7 +93,7 @@ LocalSocket::Received LocalSocket::receive(std::span<std::byte> message, Descrip
       *attached = Descriptor(number);
     } else if ((envelope.header.msg_flags & MSG_CTRUNC) != 0) {
       errno = EMFILE;
-      throw_errno("receive the descriptor of the shared window");
+      throw_errno("receive the descriptor of shared memory");
     }
   }
   return static_cast<std::size_t>(length) == message.size() ? Received::message : Received::closed;

@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include <poll.h>
+
 #include "base/descriptor.h"
 
 namespace tutti::bootstrap {
@@ -24,6 +26,11 @@ class LocalSocket {
   /// Passes a copy of `attached` along, unless it is -1. If the other end has closed, the next receive() says
   /// so.
   void send(std::span<const std::byte> message, int attached = -1) const;
+
+  /// The same, but false if the other end has no room.
+  bool try_send(std::span<const std::byte> message, int attached = -1) const;
+
+  pollfd interest() const { return {descriptor_.get(), POLLIN, 0}; }
 
   enum class Received { nothing_yet, message, closed };
 

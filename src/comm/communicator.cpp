@@ -88,22 +88,39 @@ void Communicator::stop_work() {
   if (!inherited()) health_->depart(Fate::revoked);
 }
 
-std::shared_ptr<void> Communicator::register_buffer(void* data, std::size_t bytes) {
-  if (starting() || inherited() || bytes == 0 || data == nullptr) return nullptr;
+cuda::Path* Communicator::find_cuda_path() {
+  const std::lock_guard lock(mutex_);
+  return inherited() ? nullptr : cuda_.get();
+}
+
+std::shared_ptr<void> Communicator::register_buffer(void* data, std::size_t bytes, bool is_window) {
+  if (starting() || inherited()) return nullptr;
+  if (!network_) {
+    cuda::Path* path = find_cuda_path();
+    return path != nullptr ? path->expose(data, bytes, is_window) : nullptr;
+  }
+  if (bytes == 0 || data == nullptr) return nullptr;
   return nullptr;
 }
 
+tuttiDeviceWindow_t Communicator::describe_window(const std::shared_ptr<void>& registration) {
+  check_usable();
+  if (!cuda_) throw Error(ErrorKind::invalid_usage, "comm has no GPU");
+  WindowTask task(*this, registration);
+  Engine::drive(task);
+  return task.result();
+}
+
 void Communicator::drain() {
-  std::unique_lock lock(mutex_);
-  cuda::Path* path = cuda_.get();
-  lock.unlock();
-  if (path != nullptr && !inherited()) path->drain();
+  if (cuda::Path* path = find_cuda_path()) path->drain();
 }
 
 void Communicator::announce_exit() {
   health_->announce_exit();
   if (network_) network_->switchboard().bid_farewell(Fate::exited);
-  if (timer_ != nullptr) timer_->flush();
+  if (timer_ == nullptr) return;
+  if (cuda_) cuda_->report_times();
+  timer_->flush();
 }
 
 void Communicator::finalize() {
@@ -160,15 +177,9 @@ void Communicator::abandon(const Error& cause) {
 cuda::Path& Communicator::open_cuda_path(const void* memory) {
   const cuda::Gpu gpu = identity_.gpu ? *identity_.gpu : cuda::gpu_for(memory);
   const int place = roster_->map().local_rank_of(rank());
-  const cuda::Membership membership{window_,
-                                    layout_->cuda,
-                                    *health_,
-                                    rank(),
-                                    ranks(),
-                                    place,
-                                    settings_.graphs_mix,
-                                    network_ ? nullptr : timer_};
-  auto path = network_ ? cuda::make_ferry_path(membership, gpu) : cuda::make_path(membership, gpu, settings_);
+  const cuda::Membership membership{window_, layout_->cuda, *health_,  rank(),
+                                    ranks(), place,         settings_, network_ ? nullptr : timer_};
+  auto path = network_ ? cuda::make_ferry_path(membership, gpu) : cuda::make_path(membership, gpu);
   if (network_)
     courier_.emplace(layout_->cuda.berth(place), network_->open_cuda_side(gpu), *health_, observer_.get());
   identity_.gpu = gpu;

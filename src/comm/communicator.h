@@ -61,7 +61,7 @@ class Communicator {
 
   /// Lets peers and network adapters work on a buffer in place, where they can, until the result is dropped.
   /// That never waits, and may come after the communicator's end. The result is null if nothing is gained.
-  std::shared_ptr<void> register_buffer(void* data, std::size_t bytes);
+  std::shared_ptr<void> register_buffer(void* data, std::size_t bytes, bool is_window);
 
   /// Waits for the work on the GPU.
   void drain();
@@ -74,6 +74,9 @@ class Communicator {
 
   /// Does a call that needs no other call of this thread. On CUDA memory, the path must have been set up.
   void run_alone(Call& call);
+
+  /// Waits until every rank has registered the window that goes with this one.
+  tuttiDeviceWindow_t describe_window(const std::shared_ptr<void>& registration);
 
   /// Throws unless the communicator can take a call.
   void check_usable() {
@@ -153,6 +156,8 @@ class Communicator {
  private:
   friend class Startup;
 
+  /// For any thread.
+  cuda::Path* find_cuda_path();
   void open_observer();
   void begin_service();
   [[noreturn]] void refuse_call();

@@ -45,6 +45,38 @@ class CudaTask final : public Task {
   std::unique_ptr<cuda::Submission> submission_;
 };
 
+/// Finds the other ranks' windows. One that is of no use is the caller's error, and no failure of the
+/// communicator.
+class WindowTask final : public Task {
+ public:
+  WindowTask(Communicator& communicator, const std::shared_ptr<void>& registration)
+      : path_(*communicator.cuda_path()), registration_(registration) {
+    communicator.supervise(*this, CallName());
+    crowded = true;
+  }
+
+  Progress advance() override {
+    try {
+      return path_.describe_window(registration_, window_);
+    } catch (const Error& error) {
+      refusal_ = error;
+      return {.done = true};
+    }
+  }
+
+  std::string subject() const override {
+    return "the wait for the other ranks' windows on " + health->label();
+  }
+
+  const tuttiDeviceWindow_t& result() const { return refusal_ ? throw Error(*refusal_) : window_; }
+
+ private:
+  cuda::Path& path_;
+  const std::shared_ptr<void>& registration_;
+  tuttiDeviceWindow_t window_{};
+  std::optional<Error> refusal_;
+};
+
 /// Sets the CUDA path up: at start-up if all ranks have a GPU by then, and otherwise at the first call on
 /// CUDA `memory`.
 class CudaSetupTask final : public Task {

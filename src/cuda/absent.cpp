@@ -43,8 +43,7 @@ std::function<bool()> mark_progress(Gpu /*gpu*/, void* /*stream*/) {
   refuse();
 }
 
-std::unique_ptr<Path> make_path(const Membership& /*membership*/, Gpu /*gpu*/,
-                                const NodeSettings& /*settings*/) {
+std::unique_ptr<Path> make_path(const Membership& /*membership*/, Gpu /*gpu*/) {
   refuse();
 }
 

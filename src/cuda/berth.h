@@ -11,10 +11,10 @@ namespace tutti::cuda {
 
 inline Signature signature_of(const Mark& mark) {
   return {.count = mark.count,
-          .root = static_cast<std::int32_t>(mark.kind >> 24),
-          .collective = static_cast<Collective>(mark.kind & 0xff),
+          .root = mark.root(),
+          .collective = mark.collective(),
           .type = mark.type(),
-          .op = static_cast<ReduceOp>(mark.kind >> 16 & 0xff),
+          .op = mark.op(),
           .memory = Memory::cuda};
 }
 

@@ -14,7 +14,7 @@ struct Footing {
         context(static_cast<CUcontext>(gpu.context)),
         holdings(Holdings::of(membership.window)),
         module(holdings->load_module(context)),
-        order(context, membership.graphs_mix) {}
+        order(context, membership.settings, membership.window.get()) {}
 
   Membership membership;
   CUcontext context;

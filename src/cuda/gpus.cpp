@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cuda/context.h"
 #include "cuda/path.h"
+#include "cuda/virtual_memory.h"
 
 namespace tutti::cuda {
 namespace {
@@ -61,6 +62,7 @@ std::shared_ptr<void> enter(Gpu gpu) {
 std::shared_ptr<void> allocate_on(Gpu gpu, std::size_t bytes) {
   auto* context = static_cast<CUcontext>(gpu.context);
   const Housekeeping housekeeping(context);
+  if (std::shared_ptr<void> memory = allocate_shareable(gpu, bytes)) return memory;
   CUdeviceptr address = 0;
   check(driver().cuMemAlloc(&address, bytes), text("allocate {} bytes on GPU {}", bytes, gpu.ordinal));
   return {std::make_shared<Release>(context, driver().cuMemFree, address), reinterpret_cast<void*>(address)};

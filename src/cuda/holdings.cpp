@@ -25,6 +25,11 @@ std::byte* Holdings::allocate(CUcontext context, std::size_t bytes) {
   return reinterpret_cast<std::byte*>(address);
 }
 
+void Holdings::keep(std::shared_ptr<void> resource) {
+  const std::lock_guard lock(mutex_);
+  kept_.push_back(std::move(resource));
+}
+
 std::byte* Holdings::pin(CUcontext context, std::span<std::byte> part) {
   const std::lock_guard lock(mutex_);
   if (!pinned_.contains(part.data())) {

@@ -23,6 +23,9 @@ class Holdings {
   const Module& load_module(CUcontext context);
   std::byte* allocate(CUcontext context, std::size_t bytes);
 
+  /// Drops `resource` only when no kernel can be using it. This one needs no context.
+  void keep(std::shared_ptr<void> resource);
+
   /// Lets GPUs reach a part of the window, and returns the address at which this one does.
   std::byte* pin(CUcontext context, std::span<std::byte> part);
 
@@ -35,6 +38,7 @@ class Holdings {
   std::vector<std::shared_ptr<Module>> modules_;
   std::map<std::byte*, Release> pinned_;
   std::map<std::pair<CUcontext, const Offer*>, std::pair<CUdeviceptr, Release>> imports_;
+  std::vector<std::shared_ptr<void>> kept_;
   /// Freed first: that waits for the GPU, which may still be replaying a graph that uses the rest.
   std::vector<Release> allocations_;
 };

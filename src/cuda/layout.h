@@ -3,8 +3,10 @@
 #include <array>
 
 #include "base/carver.h"
+#include "base/keyed_hash.h"
 #include "base/settings.h"
 #include "bootstrap/bulletin.h"
+#include "cuda/agenda.h"
 #include "cuda/berth.h"
 
 namespace tutti::cuda {
@@ -24,6 +26,10 @@ struct Offer {
 
   bool exported;
   std::array<char, 64> export_handle;
+
+  /// Where the rank hears of its peers' registered buffers.
+  std::uint64_t socket_number;
+  Token password;
 };
 
 /// The CUDA path's part of the window.
@@ -36,6 +42,7 @@ struct Layout {
         mapped(carver, ranks),
         proven(carver, ranks),
         ready(carver, ranks),
+        agenda(carver, ranks),
         controls(carver.take<Control>(ranks, page_alignment)),
         host_areas(carver.take<std::byte>(ranks * host_area_bytes, page_alignment)),
         timetables(carver.take<Berth::Timetable>(ranks)),
@@ -49,6 +56,7 @@ struct Layout {
   bootstrap::Bulletin<bool> proven;
   bootstrap::Bulletin<bool> ready;
 
+  Agenda::Board agenda;
   Control* controls;
   /// Used, and so given memory, only where GPUs cannot reach each other.
   std::byte* host_areas;

@@ -18,7 +18,7 @@ Leg leg_for(const Call& call, int ranks, std::size_t offset, std::size_t room) {
   const std::size_t segment = round_down(room / 2 / (source_blocks + destination_blocks), 16);
   if (segment == 0)
     throw Error(ErrorKind::invalid_usage, "this collective on CUDA memory takes at most 65,536 ranks");
-  return {make_mark(signature.count, signature.collective, signature.type, signature.op, signature.root),
+  return {mark_of(signature),
           call.send,
           call.receive,
           source_blocks,

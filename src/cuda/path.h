@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include <tutti/device_window.h>
+
 #include "base/call.h"
 #include "base/progress.h"
 #include "base/timing.h"
@@ -65,6 +67,23 @@ class Path {
 
   /// Waits for the calls submitted so far. Any thread may call it.
   virtual void drain() = 0;
+
+  /// These three are for any thread, once the path is set up.
+  ///
+  /// Lets the peers use a buffer in place until the result is dropped. That may be null.
+  virtual std::shared_ptr<void> expose(void* /*data*/, std::size_t /*bytes*/, bool /*is_window*/) {
+    return nullptr;
+  }
+
+  /// An operation that describes what expose() has given for a window.
+  virtual Progress describe_window(const std::shared_ptr<void>& /*exposure*/,
+                                   tuttiDeviceWindow_t& /*window*/) {
+    throw Error(ErrorKind::invalid_usage,
+                "kernels can reach only the windows of one node, and comm spans several");
+  }
+
+  /// Tells the timekeeper of the calls that have ended, without waiting for its next turn.
+  virtual void report_times() {}
 };
 
 struct Membership {
@@ -75,12 +94,12 @@ struct Membership {
   int ranks;
   /// The rank's place in its node.
   int place;
-  bool graphs_mix;
+  NodeSettings settings;
   /// Null unless calls are to be timed. It must outlive the path.
   Timekeeper* timekeeper = nullptr;
 };
 
-std::unique_ptr<Path> make_path(const Membership& membership, Gpu gpu, const NodeSettings& settings);
+std::unique_ptr<Path> make_path(const Membership& membership, Gpu gpu);
 
 /// For a communicator of several nodes. Something must serve the rank's berth
 /// until the path has been drained.

@@ -5,11 +5,19 @@
 #include <bit>
 
 #include "base/log.h"
-#include "base/text.h"
+#include "base/random.h"
+#include "cuda/notice.h"
 #include "cuda/situation.h"
 
 namespace tutti::cuda {
 namespace {
+
+/// An area on a GPU ends with the counts of the program's own kernels. Exporting shares whole pages of 2 MiB,
+/// and the rest of one could be the caller's.
+constexpr std::size_t counts_offset =
+    flags_bytes + plan::device_collective_staging + plan::device_peer_staging;
+constexpr std::size_t area_bytes = round_up(counts_offset + sizeof(tuttiDeviceCounts_t), 2 * MiB);
+static_assert(TUTTI_DEVICE_MAX_RANKS == max_node_ranks);
 
 int attribute_of(CUdevice device, CUdevice_attribute attribute) {
   int value = 0;
@@ -19,22 +27,34 @@ int attribute_of(CUdevice device, CUdevice_attribute attribute) {
 
 }  // namespace
 
-Setup::Setup(const Footing& footing, Gpu gpu, const NodeSettings& settings)
+Setup::Setup(const Footing& footing, Gpu gpu)
     : membership_(footing.membership),
       layout_(membership_.layout),
       gpu_(gpu),
       holdings_(*footing.holdings),
       module_(footing.module),
-      stream_(footing.order.own_stream()) {
+      stream_(footing.order.own_stream()),
+      own_offer_{.socket_number = random_value<std::uint64_t>(), .password = random_value<Token>()},
+      listener_(bootstrap::LocalSocket::listen(socket_name_of(own_offer_))) {
   team_.rank = membership_.rank;
   team_.ranks = membership_.ranks;
-  if (team_.ranks == 1) return;
+  if (team_.ranks == 1) {
+    offers_ = {own_offer_};
+    return;
+  }
 
-  const std::span controls(reinterpret_cast<std::byte*>(layout_.controls), layout_.host_areas);
-  team_.controls = reinterpret_cast<Control*>(holdings_.pin(context(), controls));
+  pin_controls();
   constexpr std::size_t state_bytes = plan::max_lanes * sizeof(LaneState);
   team_.lane_states = reinterpret_cast<LaneState*>(allocate_flags(state_bytes, state_bytes));
-  offer(settings);
+  constexpr std::size_t lap_bytes = Lap::capacity * sizeof(Lap);
+  if (membership_.timekeeper != nullptr)
+    team_.laps = reinterpret_cast<Lap*>(allocate_flags(lap_bytes, lap_bytes));
+  offer();
+}
+
+void Setup::pin_controls() {
+  const std::span controls(reinterpret_cast<std::byte*>(layout_.controls), layout_.host_areas);
+  team_.controls = reinterpret_cast<Control*>(holdings_.pin(context(), controls));
 }
 
 Progress Setup::advance() {
@@ -74,13 +94,18 @@ Progress Setup::advance() {
 /// Device memory whose first `cleared` bytes are zero.
 std::byte* Setup::allocate_flags(std::size_t bytes, std::size_t cleared) {
   std::byte* memory = holdings_.allocate(context(), bytes);
-  check(driver().cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, cleared, stream_),
-        "clear GPU memory");
-  check(driver().cuStreamSynchronize(stream_), "clear GPU memory");
+  clear(memory, cleared);
   return memory;
 }
 
-void Setup::offer(const NodeSettings& settings) {
+void Setup::clear(std::byte* memory, std::size_t bytes) const {
+  check(driver().cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes, stream_),
+        "clear GPU memory");
+  check(driver().cuStreamSynchronize(stream_), "clear GPU memory");
+}
+
+void Setup::offer() {
+  const NodeSettings& settings = membership_.settings;
   CUuuid uuid{};
   check(driver().cuDeviceGetUuid(&uuid, gpu_.ordinal), "identify the GPU");
   Offer offer{.uuid = std::bit_cast<decltype(Offer::uuid)>(uuid),
@@ -89,11 +114,12 @@ void Setup::offer(const NodeSettings& settings) {
               .under_mps = attribute_of(gpu_.ordinal, CU_DEVICE_ATTRIBUTE_MPS_ENABLED) != 0,
               .settings = settings,
               .process = membership_.window->local_ranks().first(),
-              .context = gpu_.context};
+              .context = gpu_.context,
+              .socket_number = own_offer_.socket_number,
+              .password = own_offer_.password};
   if (!settings.peer_access_disabled) {
-    // Exporting shares whole pages of 2 MiB, and the rest of one could be the caller's.
-    constexpr std::size_t bytes = flags_bytes + plan::device_collective_staging + plan::device_peer_staging;
-    offer.area = allocate_flags(round_up(bytes, 2 * MiB), flags_bytes);
+    offer.area = allocate_flags(area_bytes, flags_bytes);
+    clear(offer.area + counts_offset, sizeof(tuttiDeviceCounts_t));
     CUipcMemHandle handle{};
     offer.exported =
         driver().cuIpcGetMemHandle(&handle, reinterpret_cast<CUdeviceptr>(offer.area)) == CUDA_SUCCESS;
@@ -147,18 +173,46 @@ void Setup::settle(bool through_host) {
     for (int rank = 0; rank < team_.ranks; ++rank) team_.areas[rank] = areas + rank * Layout::host_area_bytes;
   }
   const plan::DeviceSituation situation = assess(offers_, through_host);
-  tuning_ = plan::device_tuning(team_.ranks, situation, offers_[0].settings);
-  team_.first_step = offers_[0].settings.first_step;
+  const NodeSettings settings = common_settings(offers_);
+  through_host_ = through_host;
+  tuning_ = plan::device_tuning(team_.ranks, situation, settings);
+  team_.first_step = settings.first_step;
   team_.lane_bytes = static_cast<std::uint32_t>(tuning_.lane_bytes);
-  team_.mailboxes = static_cast<std::uint32_t>(flags_bytes + 2 * tuning_.lane_bytes * tuning_.lanes);
+  team_.slot_bytes = static_cast<std::uint32_t>(tuning_.slot_bytes);
+  team_.slots = static_cast<std::uint32_t>(flags_bytes + 2 * tuning_.lane_bytes * tuning_.lanes);
+  team_.mailboxes = team_.slots + plan::slot_count * team_.slot_bytes;
   team_.peer_lane_bytes = static_cast<std::uint32_t>(tuning_.peer_lane_bytes);
   team_.peer_lanes = tuning_.peer_lanes;
   team_.gated = situation.gated;
+  team_.uses_engines =
+      !through_host && settings.block_policy > 0 && (settings.block_policy & NCCL_CTA_POLICY_ZERO) != 0;
+  for (int peer = 0; peer < team_.ranks; ++peer)
+    std::atomic_ref(layout_.controls[team_.rank].latch(intact, peer).set).store(1);
   if (situation.gated) {
     // An empty mailbox has room.
     for (std::uint32_t& gate : layout_.controls[team_.rank].gates[emptied]) std::atomic_ref(gate).store(1);
   }
   report(situation);
+}
+
+void Setup::equip(tuttiDeviceWindow_t& window) {
+  std::call_once(equipped_, [this] {
+    if (team_.ranks > 1) return;
+    pin_controls();
+    lone_counts_ = allocate_flags(sizeof(tuttiDeviceCounts_t), sizeof(tuttiDeviceCounts_t));
+  });
+  window.rank = team_.rank;
+  window.ranks = team_.ranks;
+  for (int rank = 0; rank < team_.ranks; ++rank) {
+    window.counts[rank] = reinterpret_cast<tuttiDeviceCounts_t*>(
+        team_.ranks == 1 ? lone_counts_ : team_.areas[rank] + counts_offset);
+  }
+  Control& control = team_.controls[team_.rank];
+  window.stop = &control.stop;
+  window.departed = &control.departed;
+  window.waits = control.waits[programmed];
+  window.departures = control.departures;
+  window.waitName = health::programmed_wait.word();
 }
 
 void Setup::report(const plan::DeviceSituation& situation) const {

@@ -5,16 +5,23 @@
 namespace tutti::cuda {
 namespace {
 
-bool same_context(const Offer& left, const Offer& right) {
-  return left.process == right.process && left.context == right.context;
-}
-
 /// For ranks on one GPU: whether their kernels run at the same time, rather than in turns.
 bool run_together(const Offer& left, const Offer& right) {
   return same_context(left, right) || (left.under_mps && right.under_mps);
 }
 
 }  // namespace
+
+NodeSettings common_settings(std::span<const Offer> offers) {
+  NodeSettings common = offers[0].settings;
+  for (const Offer& offer : offers) {
+    const NodeSettings& own = offer.settings;
+    common.least_blocks = std::max(common.least_blocks, own.least_blocks);
+    if (own.most_blocks > 0 && (common.most_blocks <= 0 || own.most_blocks < common.most_blocks))
+      common.most_blocks = own.most_blocks;
+  }
+  return common;
+}
 
 int ranks_in_context_of(const Offer& own, std::span<const Offer> offers) {
   return static_cast<int>(std::count_if(offers.begin(), offers.end(),

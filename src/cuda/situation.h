@@ -7,6 +7,13 @@
 
 namespace tutti::cuda {
 
+inline bool same_context(const Offer& left, const Offer& right) {
+  return left.process == right.process && left.context == right.context;
+}
+
+/// Those of rank 0, but with limits on thread blocks that suit every rank.
+NodeSettings common_settings(std::span<const Offer> offers);
+
 /// How many of the ranks are in the same context as `own`, and so have streams of one process on one GPU.
 int ranks_in_context_of(const Offer& own, std::span<const Offer> offers);
 

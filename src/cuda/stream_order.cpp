@@ -3,87 +3,83 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/clock.h"
 #include "base/error.h"
 
 namespace tutti::cuda {
-namespace {
 
-std::optional<cuuint64_t> capture_of(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  cuuint64_t id = 0;
-#if CUDA_VERSION >= 13000
-  check(driver().cuStreamGetCaptureInfo(stream, &status, &id, nullptr, nullptr, nullptr, nullptr),
-        "query stream");
-#else
-  check(driver().cuStreamGetCaptureInfo(stream, &status, &id, nullptr, nullptr, nullptr), "query stream");
-#endif
-  return status == CU_STREAM_CAPTURE_STATUS_NONE ? std::nullopt : std::optional(id);
-}
-
-void record(CUevent event, CUstream stream, unsigned flags = CU_EVENT_RECORD_DEFAULT) {
-  check(driver().cuEventRecordWithFlags(event, stream, flags), "record an event on stream");
-}
-
-void wait(CUstream stream, CUevent event, unsigned flags = CU_EVENT_WAIT_DEFAULT) {
-  check(driver().cuStreamWaitEvent(stream, event, flags), "make stream wait for an event");
-}
-
-}  // namespace
-
-StreamOrder::StreamOrder(CUcontext context, bool graphs_mix) : context_(context), graphs_mix_(graphs_mix) {
+StreamOrder::StreamOrder(CUcontext context, const NodeSettings& settings, const void* communicator)
+    : context_(context),
+      graphs_mix_(settings.graphs_mix),
+      takes_turns_(settings.launch_order_implicit),
+      sequence_(context),
+      relay_(context),
+      traffic_(Traffic::of(context)) {
   check(driver().cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING), "create a stream");
   release_stream_ = Release(context, driver().cuStreamDestroy, own_stream_);
-  for (Tail* tail : {&latest_, &captured_, &relay_}) {
-    check(driver().cuEventCreate(&tail->event, CU_EVENT_DISABLE_TIMING), "create an event");
-    tail->release = Release(context, driver().cuEventDestroy, tail->event);
-  }
+  traffic_->add(sequence_, communicator);
 }
 
 void StreamOrder::enter(CUstream stream, std::span<const CUstream> callers) {
-  capture_ = capture_of(callers.front());
+  track_ = Track::of(callers.front());
   for (CUstream caller : callers.subspan(1)) {
-    if (capture_of(caller) == capture_) continue;
+    if (Track::of(caller).graph == track_.graph) continue;
     throw Error(
         ErrorKind::invalid_usage,
         "a communicator's streams in one group must all be captured in the same graph, or none at all");
   }
   for (CUstream caller : callers) {
     if (caller == stream) continue;
-    record(relay_.event, caller);
-    wait(stream, relay_.event);
+    relay_.record(caller);
+    relay_.hold_back(stream);
   }
+  if (stream != track_.stream) track_ = Track::of(stream);
+  sequence_.follow(track_, graphs_mix_);
 
-  if (!capture_) {
-    check(driver().cuStreamGetId(stream, &stream_id_), "query stream");
-    if (has_graphs_ || (latest_.stream && *latest_.stream != stream_id_)) wait(stream, latest_.event);
-  } else if (captured_.stream && captured_.capture == *capture_) {
-    // A capture keeps a wait that changes nothing out of its graph.
-    wait(stream, captured_.event);
-  } else if (graphs_mix_) {
-    wait(stream, latest_.event, CU_EVENT_WAIT_EXTERNAL);
+  if (takes_turns_ && !traffic_->has_company(sequence_)) {
+    traffic_->queue(sequence_);
+    turn_ = Turn::awaited;
   }
 }
 
-void StreamOrder::leave(CUstream stream, std::span<const CUstream> callers) {
-  if (capture_ && graphs_mix_) {
-    record(latest_.event, stream, CU_EVENT_RECORD_EXTERNAL);
-    has_graphs_ = true;
+bool StreamOrder::take_turn() {
+  if (turn_ == Turn::awaited && traffic_->is_first(sequence_)) {
+    traffic_->common().follow(track_, graphs_mix_);
+    turn_ = Turn::held;
   }
-  Tail& tail = capture_ ? captured_ : latest_;
-  record(tail.event, stream);
-  tail.stream = stream_id_;
-  tail.capture = capture_.value_or(0);
+  return turn_ != Turn::awaited;
+}
+
+void StreamOrder::leave(std::span<const CUstream> callers) {
+  if (turn_ != Turn::needless) {
+    // Even a failure must let the next communicator go on.
+    const std::unique_ptr<const Sequence, std::function<void(const Sequence*)>> place(
+        &sequence_, [this](const Sequence* own) { traffic_->leave_queue(*own); });
+    if (std::exchange(turn_, Turn::needless) == Turn::held) traffic_->common().extend(track_, graphs_mix_);
+  }
+  const Event& end = sequence_.extend(track_, graphs_mix_);
   for (CUstream caller : callers) {
-    if (caller != stream) wait(caller, tail.event);
+    if (caller != track_.stream) end.hold_back(caller);
   }
+}
+
+void StreamOrder::keep_with_graph(std::shared_ptr<const void> resource) const {
+  using Kept = std::shared_ptr<const void>;
+  auto kept = std::make_unique<Kept>(std::move(resource));
+  CUuserObject object = nullptr;
+  check(driver().cuUserObjectCreate(
+            &object, kept.get(), [](void* data) { delete static_cast<Kept*>(data); }, 1,
+            CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
+        "tie a registered buffer to a graph");
+  std::ignore = kept.release();
+  const CUresult retained = driver().cuGraphRetainUserObject(track_.graph, object, 1, 0);
+  driver().cuUserObjectRelease(object, 1);
+  check(retained, "tie a registered buffer to a graph");
 }
 
 void StreamOrder::drain(const std::function<void()>& meanwhile) const {
   using namespace std::chrono_literals;
   const Housekeeping housekeeping(context_);
-  for (Duration nap = 20us; driver().cuEventQuery(latest_.event) == CUDA_ERROR_NOT_READY;
-       nap = std::min<Duration>(2 * nap, 2ms)) {
+  for (Duration nap = 20us; !is_idle(); nap = std::min<Duration>(2 * nap, 2ms)) {
     meanwhile();
     std::this_thread::sleep_for(nap);
   }

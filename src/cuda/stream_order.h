@@ -1,61 +1,60 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
-#include "cuda/context.h"
+#include "base/settings.h"
+#include "cuda/traffic.h"
 
 namespace tutti::cuda {
 
 /// Puts a rank's launches in the order of its streams, and also in the order of its calls, which share
-/// staging memory whichever streams they name. The context must be current for every function.
+/// staging memory whichever streams they name. The context must be current, but for drain().
 class StreamOrder {
  public:
-  /// With `graphs_mix`, that order includes the replays of graphs.
-  StreamOrder(CUcontext context, bool graphs_mix);
+  /// `communicator` is as Traffic takes it.
+  StreamOrder(CUcontext context, const NodeSettings& settings, const void* communicator);
+  StreamOrder(const StreamOrder&) = delete;
+  ~StreamOrder() { traffic_->remove(sequence_); }
 
   CUstream own_stream() const { return own_stream_; }
+  const Traffic& traffic() const { return *traffic_; }
 
   /// Makes `stream` wait for all of `callers` and for the rank's earlier launches.
   void enter(CUstream stream, std::span<const CUstream> callers);
 
-  /// Makes all of `callers`, and the rank's later launches, wait for `stream`.
-  void leave(CUstream stream, std::span<const CUstream> callers);
+  /// Nothing may be launched until this is true. Under NCCL_LAUNCH_ORDER_IMPLICIT, that is when the other
+  /// communicators that entered earlier have left, and the stream then waits for them too.
+  bool take_turn();
 
-  /// After enter().
-  bool is_capturing() const { return capture_.has_value(); }
+  /// Makes all of `callers`, and the rank's later launches, wait for the stream.
+  void leave(std::span<const CUstream> callers);
 
-  /// Waits for the launches so far, and calls `meanwhile` now and then. This one needs
-  /// no current context.
+  /// These two are for after enter().
+  bool is_capturing() const { return track_.graph != nullptr; }
+  /// `resource` is dropped when the graph has been destroyed, on a thread that may make no call of CUDA's.
+  void keep_with_graph(std::shared_ptr<const void> resource) const;
+
+  /// Whether the launches so far have ended. Any thread may call these two.
+  bool is_idle() const { return sequence_.is_finished(); }
+  /// Waits until they have, and calls `meanwhile` now and then.
   void drain(const std::function<void()>& meanwhile) const;
 
  private:
-  /// The end of the latest launch.
-  struct Tail {
-    CUevent event = nullptr;
-    Release release;
-    /// What the event was last recorded in, by ids, which unlike handles are never used again.
-    std::optional<unsigned long long> stream;
-    cuuint64_t capture = 0;
-  };
+  enum class Turn { needless, awaited, held };
 
   CUcontext context_;
+  bool graphs_mix_;
+  bool takes_turns_;
   CUstream own_stream_ = nullptr;
   Release release_stream_;
-  /// A graph waits for it, and records it again, through nodes that act when it is launched.
-  Tail latest_;
-  /// Orders the launches inside one capture.
-  Tail captured_;
+  Sequence sequence_;
   /// Carries a wait from one stream to another.
-  Tail relay_;
-
-  bool graphs_mix_;
-  /// A replay may have recorded `latest_`, on any stream.
-  bool has_graphs_ = false;
+  Event relay_;
+  std::shared_ptr<Traffic> traffic_;
 
   /// Between enter() and leave().
-  std::optional<cuuint64_t> capture_;
-  unsigned long long stream_id_ = 0;
+  Track track_{};
+  Turn turn_ = Turn::needless;
 };
 
 }  // namespace tutti::cuda

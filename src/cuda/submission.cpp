@@ -18,6 +18,7 @@ std::vector<CUstream> streams_of(std::span<const Call> calls) {
 /// The call for which a launch waits at the gate of `peer`.
 CallName call_awaiting(int peer, const Launch& launch) {
   if (const auto* collective = std::get_if<CollectiveLaunch>(&launch.parameters)) return collective->call;
+  if (const auto* bundle = std::get_if<BundleLaunch>(&launch.parameters)) return bundle->parcels[0].call();
   return std::ranges::find_if(std::get<TransferLaunch>(launch.parameters).transfers,
                               [peer](const Transfer& transfer) {
                                 return transfer.buffer == nullptr ||
@@ -34,18 +35,24 @@ StreamSubmission::StreamSubmission(std::span<const Call> calls, std::vector<Laun
       module_(footing.module),
       control_(control),
       order_(footing.order),
-      launches_(std::move(launches)),
+      most_blocks_(footing.membership.settings.most_blocks),
       callers_(streams_of(calls)),
       stream_(own_stream ? order_.own_stream() : callers_.front()) {
   const InContext in_context(context_);
+  assign(std::move(launches));
   order_.enter(stream_, callers_);
+}
+
+void StreamSubmission::assign(std::vector<Launch> launches) {
+  launches_ = std::move(launches);
+  limit_blocks(launches_, most_blocks_);
 }
 
 StreamSubmission::~StreamSubmission() {
   if (left_) return;
   try {
     const InContext in_context(context_);
-    order_.leave(stream_, callers_);
+    order_.leave(callers_);
   } catch (const std::exception&) {
     // The caller is already being told of the first failure.
   }
@@ -53,9 +60,10 @@ StreamSubmission::~StreamSubmission() {
 
 Progress StreamSubmission::advance() {
   const InContext in_context(context_);
+  if (!order_.take_turn()) return {};
   if (next_ == launches_.size()) {
     left_ = true;
-    order_.leave(stream_, callers_);
+    order_.leave(callers_);
     return {.done = true};
   }
   if (issue(launches_[next_])) ++next_;
@@ -63,14 +71,23 @@ Progress StreamSubmission::advance() {
 }
 
 bool StreamSubmission::issue(Launch& launch) {
-  auto* collective = std::get_if<CollectiveLaunch>(&launch.parameters);
-  if (collective == nullptr || collective->first_segment != 0) await_gates(launch);
+  const Stretch stretch{.begins = stretch_ == 0, .ends = stretch_ + 1 == launch.stretches};
+  for (const auto& exposure : launch.exposures) {
+    if (exposure && stretch.begins && order_.is_capturing()) order_.keep_with_graph(exposure);
+  }
+  if (launch.stretches == 1 || !stretch.begins) await_gates(launch);
   std::visit(
-      [&](const auto& parameters) { module_.launch(launch.kernel, launch.blocks, &parameters, stream_); },
+      [&]<typename Parameters>(Parameters& parameters) {
+        if constexpr (requires { parameters.stretch; }) parameters.stretch = stretch;
+        if constexpr (std::is_same_v<Parameters, EngineLaunch>) {
+          cuda::issue(parameters, module_, stream_);
+        } else {
+          module_.launch(launch.kernel, launch.blocks, &parameters, stream_);
+        }
+      },
       launch.parameters);
-  if (collective == nullptr || collective->last_segment == collective->barriers) return true;
-  collective->first_segment = ++collective->last_segment;
-  return false;
+  stretch_ = stretch.ends ? 0 : stretch_ + 1;
+  return stretch.ends;
 }
 
 void StreamSubmission::await_gates(const Launch& launch) const {

@@ -15,13 +15,16 @@ class StreamSubmission final : public Submission {
   StreamSubmission(std::span<const Call> calls, std::vector<Launch> launches, bool own_stream,
                    Footing& footing, Control* control);
 
+  /// Before the first advance, for launches that were not known at first.
+  void assign(std::vector<Launch> launches);
+
   /// Launches that a failure cut short must still be waited for.
   ~StreamSubmission() override;
 
   Progress advance() override;
 
  private:
-  /// False while `launch` has more segments.
+  /// False while `launch` has more stretches.
   bool issue(Launch& launch);
   void await_gates(const Launch& launch) const;
 
@@ -29,8 +32,10 @@ class StreamSubmission final : public Submission {
   const Module& module_;
   Control* control_;
   StreamOrder& order_;
+  int most_blocks_;
   std::vector<Launch> launches_;
   std::size_t next_ = 0;
+  std::uint32_t stretch_ = 0;
   std::vector<CUstream> callers_;
   CUstream stream_;
   bool left_ = false;

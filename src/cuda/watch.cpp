@@ -3,6 +3,7 @@
 #include <atomic>
 #include <bit>
 
+#include "base/text.h"
 #include "base/thread.h"
 #include "cuda/berth.h"
 
@@ -88,7 +89,7 @@ health::Wait Watch::read_waits() {
       if ((word & Control::seen) == 0 || was_stopped) {
         std::atomic_ref(control_.waits[signal][peer]).compare_exchange_strong(word, word | Control::seen);
         waiting_since_[signal][peer] = now;
-      } else if (load(control_.gates[signal][peer]) == 0) {
+      } else if (!is_open(Signal(signal), peer)) {
         wait.awaited.push_back(peer);
         if (const Duration lasted = now - waiting_since_[signal][peer]; lasted > wait.lasted) {
           wait.lasted = lasted;
@@ -100,20 +101,38 @@ health::Wait Watch::read_waits() {
   return wait;
 }
 
+bool Watch::is_open(Signal signal, int peer) const {
+  if (signal == programmed) return false;
+  return load(signal < flag_kinds ? control_.gates[signal][peer] : control_.latch(signal, peer).set) != 0;
+}
+
 /// Only the first complaint counts, and a rank that disagrees may leave because of that.
 void Watch::collect_faults() const {
   for (const int peer : peers_) {
-    Fault& fault = control_.faults[peer];
-    if (const std::uint64_t call = load(fault.disagreement)) {
-      health_.complain(
-          health::disagreement_with(peer, signature_in(fault.theirs), signature_in(fault.own)).complaint(),
+    Disagreement& fault = control_.disagreements[peer];
+    const std::uint64_t call = load(fault.call);
+    if (call == 0) continue;
+    const Signature theirs = signature_in(fault.theirs);
+    const Signature own = signature_in(fault.own);
+    if (theirs != own) {
+      health_.complain(health::disagreement_with(peer, theirs, own).complaint(), CallName::in(call));
+    } else {
+      health_.condemn(
+          Error(ErrorKind::invalid_usage,
+                text("{} and {} chose different methods; a tuner plugin must give all ranks the same advice",
+                     health_.describe(peer), health_.describe_self())),
           CallName::in(call));
     }
   }
+  const RankSet departed = health_.departed();
   for (const int peer : peers_) {
-    if (const std::uint64_t call = load(control_.faults[peer].departure)) {
-      health_.complain(health::absence_of(peer).complaint(), CallName::in(call));
+    std::uint64_t call = load(control_.departures[peer]);
+    // A stream cannot find that out for itself. A latch that is closed after its peer has left stays so.
+    for (const Signal signal : {offered, intact, released}) {
+      if (call == 0 && departed.contains(peer) && !is_open(signal, peer))
+        call = load(control_.waits[signal][peer]) & ~Control::seen;
     }
+    if (call != 0) health_.complain(health::absence_of(peer).complaint(), CallName::in(call));
   }
 }
 
@@ -138,8 +157,13 @@ void Watch::inform_kernels() const {
 }
 
 void Watch::stop_kernels() const {
+  // First, since the program may use its buffers again as soon as its stream goes on.
+  for (const int peer : peers_) std::atomic_ref(controls_[peer].latch(intact, health_.rank()).set).store(0);
   std::atomic_ref(control_.stop).store(1);
   open_gates(peers_);
+  for (auto& latches : control_.latches) {
+    for (const int peer : peers_) std::atomic_ref(latches[peer].forced).store(1);
+  }
 }
 
 /// The reason must be visible first: see Link::set_gate.

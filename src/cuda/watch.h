@@ -27,6 +27,7 @@ class Watch {
  private:
   void keep_watch();
   void look();
+  bool is_open(Signal signal, int peer) const;
   void collect_faults() const;
   health::Wait read_waits();
   void copy_delays() const;

@@ -32,6 +32,8 @@
   X(cuGraphDestroy)                    \
   X(cuGraphExecDestroy)                \
   X(cuGraphInstantiateWithFlags)       \
+  X(cuGraphGetNodes)                   \
+  X(cuGraphKernelNodeGetParams)        \
   X(cuGraphLaunch)                     \
   X(cuGraphRetainUserObject)           \
   X(cuInit)                            \

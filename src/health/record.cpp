@@ -38,6 +38,7 @@ std::vector<Signature> latest_calls(const Record& collectives, const Record& mes
 }
 
 std::string describe(CallName call) {
+  if (call.word() == programmed_wait.word()) return "a wait in the program's kernel";
   return call.number == 0 ? "set-up" : text("{} #{}", name_of(call.collective), call.number);
 }
 

@@ -86,6 +86,8 @@ inline CallName name_in(const Record& record, const Signature& call) {
 
 /// Like "all_reduce #412".
 std::string describe(CallName call);
+/// Stands for whatever one of the program's own kernels waits for.
+inline constexpr CallName programmed_wait{0, Collective::receive};
 /// Like "all_reduce #412 (1000 float32, sum)".
 std::string describe(const Signature& call);
 

@@ -50,8 +50,8 @@ void check_buffer(const void* buff, std::size_t size) {
     throw Error(ErrorKind::invalid_argument, text("size is {}, more than memory can hold", size));
 }
 
-Belongings::Buffer registered(const Lease& lease, void* buff, std::size_t size) {
-  return {buff, size, lease->register_buffer(buff, size)};
+Belongings::Buffer registered(const Lease& lease, void* buff, std::size_t size, bool is_window) {
+  return {buff, size, lease->register_buffer(buff, size, is_window)};
 }
 
 [[noreturn]] void refuse_handle(const char* argument) {
@@ -91,7 +91,8 @@ TUTTI_EXPORT ncclResult_t ncclCommRegister(ncclComm_t comm, void* buff, size_t s
     const Lease lease(comm);
     required(handle, "handle") = nullptr;
     check_buffer(buff, size);
-    *handle = handle_for<void*>(lease.belongings().buffers.add(registered(lease, buff, size)));
+    *handle =
+        handle_for<void*>(lease.belongings().buffers.add(registered(lease, buff, size, /*is_window=*/false)));
   });
 }
 
@@ -111,7 +112,8 @@ TUTTI_EXPORT ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, si
     check_buffer(buff, size);
     if ((winFlags & ~(NCCL_WIN_COLL_SYMMETRIC | strict_ordering)) != 0)
       throw Error(ErrorKind::invalid_argument, text("winFlags is {}, which has unknown flags", winFlags));
-    *win = handle_for<ncclWindow_t>(lease.belongings().windows.add(registered(lease, buff, size)));
+    *win = handle_for<ncclWindow_t>(
+        lease.belongings().windows.add(registered(lease, buff, size, /*is_window=*/true)));
   });
 }
 
@@ -127,5 +129,17 @@ TUTTI_EXPORT ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t win, v
     const auto window = Lease(comm).belongings().windows.find(number_of(win));
     if (!window) refuse_handle("win");
     required(outUserPtr, "outUserPtr") = window->data;
+  });
+}
+
+TUTTI_EXPORT ncclResult_t tuttiWinGetDeviceWindow(ncclComm_t comm, ncclWindow_t win,
+                                                  tuttiDeviceWindow_t* window) {
+  return guarded(__func__, [&] {
+    const Lease lease(comm);
+    lease.check_idle();
+    tuttiDeviceWindow_t& result = required(window, "window") = {};
+    const auto found = lease.belongings().windows.find(number_of(win));
+    if (!found) refuse_handle("win");
+    result = lease->describe_window(found->registration);
   });
 }

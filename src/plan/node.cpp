@@ -80,17 +80,27 @@ DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const No
   DeviceTuning tuning{};
   // Copies inside one GPU take every multiprocessor that they can get. A link is full long before that.
   const int useful_lanes = situation.through_host ? 16 : situation.shared_gpu ? max_lanes : max_lanes / 2;
-  tuning.lanes = std::clamp(situation.multiprocessors, 1, useful_lanes);
-  tuning.peer_lanes = std::min(tuning.lanes, ranks <= 8 ? max_peer_lanes : 8);
+  tuning.lanes =
+      std::clamp(situation.multiprocessors, 1, std::clamp(settings.least_blocks, useful_lanes, max_lanes));
+  if (settings.most_blocks > 0) tuning.lanes = std::min(tuning.lanes, settings.most_blocks);
+  tuning.least_lanes = std::clamp(settings.least_blocks, 1, tuning.lanes);
+  tuning.peer_lanes = std::min(tuning.lanes, ranks <= 8 ? std::max(max_peer_lanes, tuning.least_lanes) : 8);
   tuning.lane_grain = 16 * KiB;
+  tuning.slot_bytes = situation.through_host ? 4 * KiB : tuning.lane_grain;
   // Both kinds of staging have two halves, one being filled while the other is read.
-  tuning.lane_bytes = round_down(staging / 2 / tuning.lanes, line_pair);
+  tuning.lane_bytes = round_down((staging - slot_count * tuning.slot_bytes) / 2 / tuning.lanes, line_pair);
   tuning.peer_lane_bytes = round_down(peer_staging / 2 / peers / tuning.peer_lanes, line_pair);
 
   // One shot reads every peer's whole buffer, and two shots pay for one more barrier. Between two ranks, two
   // shots spare the link nothing and the memory little.
   const std::size_t worth_a_barrier = situation.gated ? 64 * MiB : ranks == 2 ? 4 * MiB : 512 * KiB;
   tuning.two_shot_from = forced_or(worth_a_barrier / peers, settings);
+
+  // Where streams wait, a barrier costs more than staging all that fits between two.
+  tuning.direct_from = situation.gated ? tuning.lane_bytes * tuning.lanes + 1 : 512 * KiB;
+  if (settings.single_copy == Settings::SingleCopy::always) tuning.direct_from = 0;
+  if (settings.single_copy == Settings::SingleCopy::never || situation.through_host)
+    tuning.direct_from = never;
   return tuning;
 }
 

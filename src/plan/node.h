@@ -79,8 +79,11 @@ struct DeviceSituation {
 inline constexpr int max_lanes = 64;
 inline constexpr int max_peer_lanes = 32;
 
-/// All that a rank stages, for collectives and for its sends.
-inline constexpr std::size_t device_collective_staging = 32 * MiB;
+/// A small collective is staged in the next of a ring of slots.
+inline constexpr int slot_count = 128;
+
+/// All that a rank stages, for collectives, with the slots, and for its sends.
+inline constexpr std::size_t device_collective_staging = 34 * MiB;
 inline constexpr std::size_t device_peer_staging = 24 * MiB;
 inline constexpr std::size_t host_collective_staging = 4 * MiB;
 inline constexpr std::size_t host_peer_staging = 4 * MiB;
@@ -92,6 +95,11 @@ struct DeviceTuning {
   std::size_t lane_grain;
   int lanes;
   int peer_lanes;
+  /// For a call that does not fit in a slot.
+  int least_lanes;
+  std::size_t slot_bytes;
+  /// The least that a rank must handle for work in registered buffers to be worth its closing barrier.
+  std::size_t direct_from;
   /// What one lane stages between two barriers, and in one message to a peer.
   std::size_t lane_bytes;
   std::size_t peer_lane_bytes;

@@ -54,7 +54,7 @@ TEST(Situation, AllRanksOnAGpuFitOnItAtOnce) {
 void expect_fit(int ranks, const plan::DeviceSituation& situation) {
   const plan::DeviceTuning tuning = plan::device_tuning(ranks, situation, {});
   const bool host = situation.through_host;
-  ASSERT_LE(2 * tuning.lane_bytes * tuning.lanes,
+  ASSERT_LE(2 * tuning.lane_bytes * tuning.lanes + plan::slot_count * tuning.slot_bytes,
             host ? plan::host_collective_staging : plan::device_collective_staging);
   ASSERT_LE(2 * tuning.peer_lane_bytes * tuning.peer_lanes * (ranks - 1),
             host ? plan::host_peer_staging : plan::device_peer_staging);
@@ -64,15 +64,15 @@ void expect_fit(int ranks, const plan::DeviceSituation& situation) {
        {std::size_t{1}, 16 * KiB + 1, 1000003 * KiB / 64, (std::size_t{1} << 33) + 7}) {
     for (const Collective collective :
          {Collective::all_reduce, Collective::all_gather, Collective::all_to_all}) {
-      const Launch launch = plan_launches(std::array{call(collective, bytes)}, team, tuning).at(0);
-      const auto& parameters = std::get<CollectiveLaunch>(launch.parameters);
+      const Launch launch = plan_launches(std::array{call(collective, bytes)}, {team, tuning}).at(0);
+      const Job& job = std::get<CollectiveLaunch>(launch.parameters).job;
       ASSERT_LE(launch.blocks, tuning.lanes);
-      ASSERT_EQ(parameters.piece % 16, 0);
-      ASSERT_LE(parameters.piece * (parameters.send_blocks ? ranks : 1), tuning.lane_bytes);
-      ASSERT_GE(parameters.rounds * launch.blocks * parameters.piece, parameters.block);
-      ASSERT_GE(parameters.block * (parameters.two_shot ? ranks : 1), bytes);
+      ASSERT_EQ(job.cut.piece % 16, 0);
+      ASSERT_LE(job.cut.piece * (job.send_blocks ? ranks : 1), tuning.lane_bytes);
+      ASSERT_GE(std::size_t{job.cut.rounds} * launch.blocks * job.cut.piece, job.cut.block);
+      ASSERT_GE(job.cut.block * (job.two_shot ? ranks : 1), bytes);
     }
-    const Launch launch = plan_launches(std::array{call(Collective::send, bytes, 1)}, team, tuning).at(0);
+    const Launch launch = plan_launches(std::array{call(Collective::send, bytes, 1)}, {team, tuning}).at(0);
     ASSERT_LE(launch.blocks, tuning.peer_lanes);
     ASSERT_LE(std::get<TransferLaunch>(launch.parameters).transfers[0].piece, tuning.peer_lane_bytes);
   }
@@ -93,7 +93,7 @@ TEST(Launches, TwoTimeSlicedRanksReduceSixteenMebibytesWithOneSwitch) {
   const plan::DeviceSituation situation = assess(std::array{offer('a', 0), offer('a', 1)}, false);
   const auto launches =
       plan_launches(std::array{call(Collective::all_reduce, 16 * MiB)},
-                    {.rank = 0, .ranks = 2, .gated = true}, plan::device_tuning(2, situation, {}));
+                    {{.rank = 0, .ranks = 2, .gated = true}, plan::device_tuning(2, situation, {})});
   EXPECT_EQ(std::get<CollectiveLaunch>(launches.at(0).parameters).barriers, 1);
 }
 
@@ -104,7 +104,7 @@ TEST(Launches, StreamsWaitOnlyWhereThatHoldsUpNoPeer) {
   const auto exchange = [&](std::size_t bytes) {
     return plan_launches(std::array{call(Collective::receive, bytes, 1), call(Collective::receive, bytes, 2),
                                     call(Collective::send, bytes, 1), call(Collective::send, bytes, 2)},
-                         team, tuning);
+                         {team, tuning});
   };
 
   const auto small = exchange(1 * MiB);

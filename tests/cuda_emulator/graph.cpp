@@ -59,6 +59,25 @@ CUresult cuGraphDestroy(CUgraph graph) {
   return driver_call([&] { Graphs::remove(graph); });
 }
 
+/// Each step counts as a node.
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, std::size_t* count) {
+  return driver_call([&] {
+    std::vector<Graph::Step>& steps = Graphs::find(graph)->steps;
+    output(count) = nodes == nullptr ? steps.size() : std::min(*count, steps.size());
+    for (std::size_t index = 0; nodes != nullptr && index < *count; ++index)
+      nodes[index] = reinterpret_cast<CUgraphNode>(&steps[index]);
+  });
+}
+
+/// Gives only the size of the grid.
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return driver_call([&] {
+    const auto* kernel = reinterpret_cast<const Graph::Step*>(node)->task.target<KernelTask>();
+    require(kernel != nullptr);
+    output(parameters) = {.gridDimX = kernel->blocks, .gridDimY = 1, .gridDimZ = 1};
+  });
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
   return driver_call([&] {
     current_context();

@@ -7,6 +7,8 @@ namespace tutti::emulator {
 
 struct Dimension {
   unsigned x = 0;
+  unsigned y = 0;
+  unsigned z = 0;
 };
 
 /// The CUDA thread that the calling thread plays.

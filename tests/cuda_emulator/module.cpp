@@ -94,9 +94,7 @@ CUresult cuLaunchKernel(CUfunction function_handle, unsigned blocks, unsigned gr
     require(blocks > 0 && threads > 0 && threads <= max_threads_per_block);
     require(parameters != nullptr && parameters[0] != nullptr);
     require(blocks <= max_blocks, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
-    stream->submit([kernel = function.kernel->bind(parameters[0]), blocks, threads](ThreadPool& pool) {
-      pool.run(kernel, blocks, threads);
-    });
+    stream->submit(KernelTask{function.kernel->bind(parameters[0]), blocks, threads});
     if (global<Machine>().launches_block && !capture::is_capturing(*stream))
       stream->queue_to_observe().drain();
   });

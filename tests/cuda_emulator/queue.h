@@ -11,6 +11,14 @@ namespace tutti::emulator {
 
 using Task = std::function<void(ThreadPool&)>;
 
+struct KernelTask {
+  std::function<void()> kernel;
+  unsigned blocks;
+  unsigned threads;
+
+  void operator()(ThreadPool& pool) const { pool.run(kernel, blocks, threads); }
+};
+
 /// A point in a queue. It has been passed once its count is 1.
 using Marker = std::shared_ptr<const Counter>;
 

@@ -41,7 +41,8 @@ void ThreadPool::serve(const Counter& launches, unsigned index) {
 
 void ThreadPool::play(unsigned index) {
   Block& block = blocks_[index / block_size_];
-  kernel_thread = {{index % block_size_}, {index / block_size_}, {block_size_}, {grid_size_}, &block};
+  kernel_thread = {
+      {index % block_size_}, {index / block_size_}, {block_size_, 1, 1}, {grid_size_, 1, 1}, &block};
   (*kernel_)();
   block.leave();
   if (running_.fetch_sub(1, std::memory_order_release) == 1) finished_.advance();

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "cuda_driver/driver.h"
 
@@ -14,9 +15,13 @@ class Graph {
 
   void launch() const;
 
+  /// The number of blocks of each of its kernels.
+  const std::vector<unsigned>& kernel_blocks() const { return kernel_blocks_; }
+
  private:
   CUstream stream_;
   std::shared_ptr<CUgraphExec_st> executable_;
+  std::vector<unsigned> kernel_blocks_;
 };
 
 }  // namespace tutti::test

@@ -11,7 +11,9 @@ tutti_test_program(system_test
   # The C ABI comes from the first of the two libraries, and the C++ API from the second.
   USES tutti_nccl tutti tutti_net tutti_support)
 if(TUTTI_WITH_CUDA)
-  target_sources(system_test PRIVATE cuda_memory_test.cpp oracle_test.cpp stream_test.cpp)
+  target_sources(system_test PRIVATE
+    cuda_memory_test.cpp device_api_test.cpp in_place_test.cpp launch_test.cpp oracle_test.cpp stream_test.cpp)
+  tutti_embed_kernels(system_test tutti_test_kernel_image ${PROJECT_SOURCE_DIR}/tests/support/device_kernels.cu)
 endif()
 
 # A tuner and a profiler, in a library for each version of their interfaces, and in one that has all.
@@ -67,8 +69,10 @@ endif()
 
 # ---- Host memory, across hosts ----
 
+# These need GPUs that reach each other's memory.
+set(reaching "InPlace*:Engines*:DeviceApi*")
 # These have one rank, or are about what happens inside a node.
-set(one_node "*ShareOneCore*:Leftovers.*:SingleCopy.*:StartUp.*:Config.*:InitAll.*:*OneRank*:*TheLogNamesThePath*")
+set(one_node "${reaching}:Launches.*:*ShareOneCore*:Leftovers.*:SingleCopy.*:StartUp.*:Config.*:InitAll.*:*OneRank*:*TheLogNamesThePath*")
 set(across "${huge}:${networked}:${one_node}:ManyRanks.SixtyFour*:Footprint.*")
 if(TUTTI_SANITIZE STREQUAL "thread")
   system_run(Network.Threads "*/host_threads-${across}:ManyRanks.*" ENVIRONMENT TUTTI_TEST_HOSTS=2 TUTTI_TEST_EFFORT=3)
@@ -229,6 +233,9 @@ function(emulated_machine name arrangements)
   if(TUTTI_SANITIZE STREQUAL "thread" AND NOT arrangements MATCHES "thread")
     return()
   endif()
+  if(ARGN MATCHES "host memory")
+    string(APPEND special ":${reaching}")
+  endif()
   if(TUTTI_SANITIZE)
     emulated(${name} "${arrangements}-${special}:Footprint.*" 2 ENVIRONMENT ${ARGN})
   else()
@@ -247,6 +254,15 @@ if(TARGET tutti_cuda_emulator)
   emulated_machine(TwoDevices "*/cuda_processes" CUDA_EMULATOR_DEVICES=2 "TUTTI_TEST_PATH=device memory")
   emulated_machine(TwoDevicesApart "*/cuda_threads" CUDA_EMULATOR_DEVICES=2 CUDA_EMULATOR_PEER_ACCESS=0
     "TUTTI_TEST_PATH=host memory")
+  if(NOT TUTTI_SANITIZE)
+    # The whole suite again, with small registered buffers standing for large ones.
+    set(registered "*/cuda_processes-${special}:${reaching}:Launch*:Footprint.*")
+    emulated(Buffers ${registered} 3 LABEL slow ENVIRONMENT TUTTI_TEST_REGISTER=buffers TUTTI_SINGLE_COPY=always)
+    emulated(Windows ${registered} 3 LABEL slow
+      ENVIRONMENT TUTTI_TEST_REGISTER=windows TUTTI_SINGLE_COPY=always NCCL_CTA_POLICY=ZERO CUDA_EMULATOR_MPS=1)
+    emulated(Mixed ${registered} 3 LABEL slow
+      ENVIRONMENT TUTTI_TEST_REGISTER=mixed TUTTI_SINGLE_COPY=always NCCL_CTA_POLICY=ZERO NCCL_LAUNCH_ORDER_IMPLICIT=1)
+  endif()
   if(TUTTI_SANITIZE)
     emulated(Network "*/cuda_threads-${special}:${one_node}:ManyRanks.*:Footprint.*:Matrix.Eight*:Faults.*" 1
       ENVIRONMENT TUTTI_TEST_HOSTS=2)
@@ -278,7 +294,7 @@ endif()
 if(NOT TUTTI_SANITIZE)
   system_run(Gpu.Threads "*/cuda_threads:*/cuda_one_thread-${special}" LABEL gpu)
   system_run(Gpu.Processes "*/cuda_processes:*/cuda_mixed-${special}:*Killed*" LABEL gpu)
-  system_run(Gpu.Staged "*/cuda_processes-${special}:*Killed*" LABEL gpu ENVIRONMENT NCCL_P2P_DISABLE=1)
+  system_run(Gpu.Staged "*/cuda_processes-${special}:${reaching}:*Killed*" LABEL gpu ENVIRONMENT NCCL_P2P_DISABLE=1)
   system_run(Gpu.HugeCounts "${huge}/cuda_*" LABEL gpu)
   # Under MPS, a client that is killed breaks those that come after it.
   system_run(Gpu.Kills "*Killed*/cuda_*" LABEL gpu)

@@ -2,7 +2,8 @@
 # Runs the suite on a machine with a GPU. It needs only the built programs and libraries, wherever they now are.
 set -uo pipefail
 
-steps=(smoke doctor speed speed-mps time-sliced threads mps staged hosts oracle sanitizer huge clients validate train kills)
+steps=(smoke doctor speed speed-mps speed-windows fused beside-gemm time-sliced threads mps buffers windows mixed staged hosts
+  oracle sanitizer huge clients validate train kills)
 # Runs only when named, since it takes minutes.
 extra_steps=(full)
 
@@ -32,6 +33,7 @@ shift 2
   steps=("$@")
 }
 
+source=$(dirname "$(realpath "$0")")/../..
 suite=$build/tests/system/system_test
 [[ -x $suite ]] || { echo "gpu_suite.sh: $suite is missing" >&2; exit 2; }
 limit=${STEP_LIMIT:-200}
@@ -44,7 +46,9 @@ readonly unavailable=77
 readonly apart='ManyRanks.ThirtyThree*:ManyRanks.SixtyFour*:HugeCounts.*:Oracle.*:*Killed*:*Stopped*:*Row12*'
 # What depends on how ranks wait and where they stage. Each test costs the second that its processes take to start CUDA.
 readonly core='Matrix.TwoRanks Matrix.ThreeRanks Matrix.EightRanks Faults.Row02* Faults.Row09* Groups.* Streams.*
-  Graphs.* Failures.* Api.* PreMulSum.*Factor Blame.The* Split.Orders* Revoke.* CudaMemory.* Footprint.IsBoundedForLargeMessages'
+  Graphs.* Failures.* Api.* PreMulSum.*Factor Blame.The* Split.Orders* Revoke.* CudaMemory.* GroupRules.* Footprint.IsBoundedForLargeMessages'
+
+readonly in_place='InPlace*/cuda_threads:InPlace*/cuda_one_thread:Engines*/cuda_threads:DeviceApi*/cuda_threads'
 
 # core_tests ARRANGEMENT
 core_tests() {
@@ -76,7 +80,19 @@ find_nccl() {
   return 1
 }
 
-bench() { limited "$build/bin/tutti" bench all_reduce --ranks 2 --device cuda -b 8 -e 256M -f 2 --copy-floor; }
+bench() { limited "$build/bin/tutti" bench all_reduce --device cuda "$@"; }
+sweep() { bench --ranks 2 -b 8 -e 256M -f 2 --copy-floor; }
+
+# Large calls on windows, then small ones alone and in groups.
+time_windows_and_groups() {
+  bench --ranks 2 -R 2 -b 256K -e 256M -f 4 --copy-floor && bench --ranks 4 -R 2 -b 256K -e 256M -f 4 --copy-floor &&
+    bench --ranks 2 -b 16 -e 16K -f 4 -n 640 && bench --ranks 2 -b 16 -e 16K -f 4 -n 10 -m 64
+}
+
+# registered MODE runs the core tests with small registered buffers standing for large ones.
+registered() {
+  TUTTI_TEST_REGISTER=$1 TUTTI_SINGLE_COPY=always tests "$(core_tests cuda_processes)-Footprint.*"
+}
 
 # validate NAME FLAG... passes unless a step has failed, other than those that judge the machine itself.
 validate() {
@@ -89,8 +105,11 @@ run_step() {
   case $1 in
     smoke) TUTTI_TEST_EFFORT=5 tests 'Matrix.TwoRanks/cuda_threads:Matrix.TwoRanks/cuda_processes:Failures.*MayLeave/cuda_processes' ;;
     time-sliced) TUTTI_TEST_PATH='waiting in streams' tests "*/cuda_processes:Matrix.ThreeRanks/cuda_mixed-$apart" ;;
-    threads) tests "$(core_tests cuda_threads)Matrix.FiveRanks/cuda_one_thread:S*/cuda_one_thread:B*/cuda_one_thread:InitAll.*/cuda_*" ;;
+    threads) tests "$(core_tests cuda_threads)$in_place:Launch*/cuda_threads:Matrix.FiveRanks/cuda_one_thread:S*/cuda_one_thread:B*/cuda_one_thread:InitAll.*/cuda_*" ;;
     mps) TUTTI_TEST_PATH='waiting in kernels' under_mps tests "*/cuda_processes-$apart" ;;
+    buffers) registered buffers ;;
+    windows) NCCL_CTA_POLICY=ZERO under_mps registered windows ;;
+    mixed) NCCL_LAUNCH_ORDER_IMPLICIT=1 under_mps registered mixed ;;
     staged) NCCL_P2P_DISABLE=1 TUTTI_TEST_PATH='host memory' tests "$(core_tests cuda_processes)" ;;
     hosts) TUTTI_TEST_HOSTS=2 TUTTI_TEST_EFFORT=10 under_mps tests "$(core_tests cuda_processes)-*TheLogNamesThePath*" ;;
     oracle)
@@ -106,7 +125,7 @@ run_step() {
       # The library asks the driver about pointers and features, and "no" comes back as an error.
       TUTTI_TEST_EFFORT=10 TUTTI_TEST_PATIENCE=60 limited "$sanitizer" --tool memcheck --target-processes all \
         --report-api-errors no --error-exitcode 1 "$suite" \
-        --gtest_filter='Matrix.TwoRanks/cuda_processes:Faults.Row04*/cuda_processes:Groups.Hold*Kind/cuda_processes'
+        --gtest_filter='Matrix.TwoRanks/cuda_processes:Faults.Row04*/cuda_processes:Groups.Hold*Kind/cuda_processes:InPlace.*/cuda_processes'
       ;;
     doctor)
       # The machine may have faults of its own. What counts is that NVML has answered.
@@ -127,15 +146,19 @@ run_step() {
       validate train-nccl --lib "$nccl" "${flags[@]}" &&
         validate train-tutti --lib "$build/lib/tutti/libnccl.so.2" "${flags[@]}"
       ;;
-    speed) bench ;;
-    speed-mps) under_mps bench ;;
+    speed) sweep ;;
+    speed-mps) under_mps sweep ;;
+    speed-windows) under_mps time_windows_and_groups ;;
+    fused) limited "$build/examples/fused_norm" 2 && limited "$build/examples/fused_norm" 4 ;;
+    beside-gemm)
+      under_mps limited "$build/bin/tutti" run -n 2 -- "${PYTHON:-python3}" "$source/benchmarks/beside_gemm.py"
+      ;;
     huge) TUTTI_TEST_PATIENCE=100 tests 'HugeCounts.*/cuda_*' ;;
     clients)
       compgen -G "$build/python/tutti/_backend.*" >/dev/null || { echo "the build has no backend"; return $unavailable; }
       unshare --net --pid --mount-proc --kill-child ip link set lo up ||
         { echo "a private network needs root and iproute2"; return $unavailable; }
-      local python=${PYTHON:-python3} folder
-      folder=$(dirname "$(realpath "$0")")/..
+      local python=${PYTHON:-python3} folder=$source/tests
       TEST_TUTTI=$build/bin/tutti TEST_PYTHON=$python PYTHONPATH=$folder/tools PYTHONDONTWRITEBYTECODE=1 \
         limited "$python" -m pytest -v -p no:cacheprovider "$folder/clients/test_gpu.py"
       ;;
@@ -156,12 +179,12 @@ for step in "${steps[@]}"; do
     124 | 137) verdict='timed out' status=1 ;;
     *) verdict=FAILED status=1 ;;
   esac
-  table+=$(printf '%-12s %-10s %7d %7d %7d' "$step" "$verdict" $((SECONDS - start)) \
+  table+=$(printf '%-14s %-10s %7d %7d %7d' "$step" "$verdict" $((SECONDS - start)) \
     "$(grep -Ec '^\[       OK \]|::.* PASSED ' "$logs/$step.log")" \
     "$(grep -Ec '^\[  FAILED  \].* ms\)$|::.* FAILED ' "$logs/$step.log")")$'\n'
   # Each later step would fail too, and wait for its limit to say so.
   [[ $step == smoke && $status != 0 ]] && break
 done
 
-printf '\n%-12s %-10s %7s %7s %7s\n%s\nLogs are in %s\n' step verdict seconds passed failed "$table" "$logs"
+printf '\n%-14s %-10s %7s %7s %7s\n%s\nLogs are in %s\n' step verdict seconds passed failed "$table" "$logs"
 exit $status

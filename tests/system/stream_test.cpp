@@ -1,7 +1,6 @@
 // Calls on CUDA memory are ordered on their streams, and can be captured in graphs.
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -18,6 +17,7 @@
 #include "support/graph.h"
 #include "support/matrix.h"
 #include "support/process.h"
+#include "support/streams.h"
 
 namespace tutti::test {
 namespace {
@@ -28,49 +28,6 @@ Cases mixed_sizes(const Crew& crew) {
   for (const Case& larger : each_operation(crew.size(), 70 * KiB)) cases.push_back(larger);
   return cases;
 }
-
-/// Keeps streams from running, until the host opens it.
-class Gate {
- public:
-  Gate() : memory_(gpu::allocate(Storage::pinned, sizeof(std::uint32_t))) {
-    flag() = 0;
-    TUTTI_CU(cuMemHostGetDevicePointer(&address_, memory_.get(), 0));
-  }
-
-  void hold(CUstream stream) const {
-    TUTTI_CU(cuStreamWaitValue32(stream, address_, 1, CU_STREAM_WAIT_VALUE_EQ));
-  }
-  void open() { flag() = 1; }
-
- private:
-  /// Polled by the GPU. It publishes nothing.
-  std::atomic_ref<std::uint32_t> flag() {
-    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(memory_.get()));
-  }
-
-  std::shared_ptr<std::byte> memory_;
-  CUdeviceptr address_ = 0;
-};
-
-/// A second stream for each of the crew's ranks.
-class SpareStreams {
- public:
-  explicit SpareStreams(Crew& crew) : crew_(crew) {
-    for (const Rank& rank : crew.ranks()) {
-      rank.enter();
-      streams_.push_back(gpu::create_stream());
-    }
-  }
-
-  /// Exchanges them with the ranks' present streams.
-  void swap() {
-    for (Rank& rank : crew_.ranks()) rank.stream.swap(streams_[rank.slot]);
-  }
-
- private:
-  Crew& crew_;
-  std::vector<gpu::Stream> streams_;
-};
 
 TUTTI_RANK_SUITE(Streams, {Memory::cuda}, {Start::processes, Start::threads, Start::one_thread});
 

@@ -1,77 +1,181 @@
 #pragma once
 
-#include "cuda/kernels/packs.cuh"
-#include "cuda/kernels/reduction.cuh"
+#include "cuda/kernels/direct.cuh"
 #include "cuda/kernels/scaling.cuh"
 #include "cuda/kernels/signals.cuh"
+#include "cuda/kernels/staging.cuh"
+#include "cuda/kernels/timer.cuh"
 
 namespace tutti::cuda {
 
-/// One thread block's share of a collective.
+/// One thread block's way through the barriers of a collective.
 ///
-/// Its staging memory has two halves. Between two barriers it fills one, and reads the other of its peers,
-/// which they filled before the first. A peer fills that half again only after the second, so one barrier a
-/// round is enough, and none is needed between calls. A rank never touches a peer's buffers, so any kind of
-/// memory works.
+/// A rank registers its buffers by itself, so the first barrier also decides the method. A rank that exposes
+/// its buffers stages nothing before it. If all have done so, one direct pass and a second barrier finish the
+/// call. If only some have, all start again, staged.
 class CollectiveLane {
  public:
   __device__ __forceinline__ explicit CollectiveLane(const CollectiveLaunch& launch)
-      : launch_(launch), team_(launch.team) {}
+      : launch_(launch), team_(launch.team), job_(launch.job) {}
 
   /// Broadcast, all-gather, gather, scatter and all-to-all.
   __device__ __forceinline__ void move() {
-    run([this](std::uint64_t segment) {
-      if (segment < launch_.rounds) stage(segment, /*keeps_own=*/receives(), PlainCopier());
-      if (segment >= 1 && receives()) collect(segment - 1, launch_.send_blocks);
+    run([this](std::uint32_t segment) {
+      if (course_.mode == Mode::direct) return DirectPass(launch_).move();
+      if (segment < job_.cut.rounds) staging().stage(segment, /*keeps_own=*/true, PlainCopier());
+      if (segment >= 1) staging().collect(segment - 1);
     });
   }
 
   /// All-reduce, reduce and reduce-scatter.
   template <DataType Type>
   __device__ __forceinline__ void reduce() {
-    reduce_with(PlainCopier(), [this](Destinations to, Sources from, std::uint32_t bytes) {
-      reduce_run<Type>(launch_.op, to, from, bytes);
-    });
+    reduce_with(PlainCopier(), [this](const Sum& sum) { reduce_run<Type>(job_.mark.op(), sum); });
   }
 
   __device__ __forceinline__ void sum_scaled() {
-    const Scale scale{launch_.mark.type(), launch_.factor.read(launch_.mark.type())};
-    reduce_with(ScalingCopier{scale}, [scale](Destinations to, Sources from, std::uint32_t bytes) {
-      run_scaled<ScaledSum>(scale, to, from, bytes);
-    });
+    const Scale scale{job_.mark.type(), launch_.factor.read(job_.mark.type())};
+    reduce_with(ScalingCopier{scale},
+                [scale](const Sum& sum) { run_scaled<ScaledSum>(scale, sum.to, sum.from, sum.bytes); });
   }
 
  private:
+  using Mode = Course::Mode;
+
+  __device__ __forceinline__ Staging staging() const { return {team_, job_, blockIdx.x, barriers_}; }
+
+  /// Both methods share one call of `combiner`, which is most of a kernel's code.
   template <typename Copier, typename Combiner>
   __device__ __forceinline__ void reduce_with(const Copier& copier, const Combiner& combiner) {
-    run([&](std::uint64_t segment) {
-      if (segment < launch_.rounds) stage(segment, /*keeps_own=*/false, copier);
-      if (segment >= 1 && segment <= launch_.rounds) combine(segment - 1, combiner);
-      if (segment >= 2 && launch_.two_shot && receives()) collect(segment - 2, /*personal=*/false);
+    run([&](std::uint32_t segment) {
+      const bool direct = course_.mode == Mode::direct;
+      const std::uint32_t rounds = job_.cut.rounds;
+      if (!direct && segment < rounds) staging().stage(segment, /*keeps_own=*/false, copier);
+      const std::uint32_t sums = direct                              ? launch_.direct_cut.rounds
+                                 : segment >= 1 && segment <= rounds ? 1
+                                                                     : 0;
+#pragma unroll 1
+      for (std::uint32_t index = 0; index < sums; ++index) {
+        const Sum sum = direct ? DirectPass(launch_).sum(index, is_ragged_) : staging().sum(segment - 1);
+        if (sum.to.first != nullptr) combiner(sum);
+      }
+      if (segment >= 2 && job_.two_shot) staging().collect(segment - 2);
     });
   }
 
   template <typename Segment>
   __device__ __forceinline__ void run(const Segment& work) {
     LaneState& state = team_.lane_states[blockIdx.x];
+    const Stretch stretch = launch_.stretch;
     barriers_ = state.barriers;
+    course_ = stretch.begins ? Course{launch_.exposes ? Mode::exposed : Mode::staged, 0} : state.course;
     if (state.halted != 0) return;
-    std::uint64_t arrived_at = state.arrived_at;
-    bool healthy = true;
+    if (course_.mode == Mode::finished) return pass_gates();
+    bool healthy = !(stretch.begins && finds_stop_at_start(team_));
+    Timer(team_).start(stretch.begins);
+    list_areas(team_);
 #pragma unroll 1
-    for (std::uint64_t segment = launch_.first_segment; segment <= launch_.last_segment; ++segment) {
-      if (segment != 0) healthy = await_peers();
+    while (healthy) {
+      if (course_.segment != 0) healthy = meet_peers(state);
       if (!healthy) break;
-      if (segment == 1 && keeps_time()) record_delay(nanoseconds() - arrived_at);
-      work(segment);
-      if (segment != launch_.barriers) arrive();
-      if (segment == 0 && keeps_time()) arrived_at = nanoseconds();
+      const bool is_last = course_.segment == (course_.mode == Mode::staged ? launch_.barriers : 2);
+      if (course_.mode == Mode::staged || course_.segment == 1) work(course_.segment);
+      if (is_last) {
+        finish();
+        break;
+      }
+      arrive();
+      if (course_.segment++ == 0 && keeps_time()) state.arrived_at = arrived_at_ = nanoseconds();
+      if (!stretch.ends) break;
     }
-    // Every segment has a block barrier, so all threads have read the state.
+    if (!healthy && course_.mode != Mode::staged && course_.segment != 0) withdraw();
+    // Every way here has a block barrier, so all threads have read the state.
     if (threadIdx.x != 0) return;
     state.barriers = barriers_;
     state.halted = healthy ? 0 : 1;
-    state.arrived_at = arrived_at;
+    state.course = course_;
+  }
+
+  __device__ __forceinline__ void arrive() {
+    __syncthreads();
+    ++barriers_;
+    for_own_peers(team_, [this](int peer) {
+      const Link link(team_, peer);
+      Mark mark = job_.mark;
+      if (course_.mode == Mode::exposed) {
+        mark.kind |= Mark::exposed;
+        link.post_buffers(arrived, launch_.views[peer]);
+      }
+      link.raise_flag(arrived, barriers_, mark);
+    });
+  }
+
+  /// Waits at the latest barrier, and settles the method. False if the call has failed.
+  __device__ __forceinline__ bool meet_peers(const LaneState& state) {
+    bool failed = false;
+    bool some_expose = false;
+    bool some_stage = false;
+    for_own_peers(team_, [&](int peer) {
+      const Link link(team_, peer, launch_.call);
+      failed = failed || !link.await_arrival(barriers_);
+      if (failed) return;
+      const Mark theirs = link.mark(arrived, barriers_);
+      failed = !link.agrees(theirs, job_.mark) ||
+               (course_.mode == Mode::direct && !link.stands_by(arrived, barriers_ - 1));
+      some_expose = some_expose || theirs.is_exposed();
+      some_stage = some_stage || !theirs.is_exposed();
+    });
+    const bool is_plain = !in_any_thread(failed || some_expose || course_.mode == Mode::exposed);
+    if (course_.segment == 1 && keeps_time())
+      record_delay(launch_.stretch.begins ? arrived_at_ : state.arrived_at);
+    if (is_plain) return true;
+    if (in_any_thread(failed)) return false;
+    if (!in_any_thread(some_stage || course_.mode == Mode::staged)) return list_buffers();
+    course_ = {Mode::staged, 0};
+    return true;
+  }
+
+  __device__ __forceinline__ bool list_buffers() {
+    bool failed = false;
+    std::uintptr_t addresses = address_of(job_.own.send) | address_of(job_.own.receive);
+    if (static_cast<unsigned>(team_.rank) % blockDim.x == threadIdx.x)
+      block_shared<Directory>().of[team_.rank] = job_.own;
+    for_own_peers(team_, [&](int peer) {
+      const Link link(team_, peer, launch_.call);
+      if (launch_.pushes) fence();
+      failed = failed || !link.stands_by(arrived, barriers_);
+      const Buffers buffers = block_shared<Directory>().of[peer] = link.buffers(arrived);
+      addresses |= address_of(buffers.send) | address_of(buffers.receive);
+    });
+    is_ragged_ = in_any_thread(addresses % pack_bytes != 0);
+    if (in_any_thread(failed)) return false;
+    course_.mode = Mode::direct;
+    return true;
+  }
+
+  /// The program may reuse the buffers as soon as the kernel has ended.
+  __device__ __forceinline__ void withdraw() const {
+    constexpr std::uint64_t longest_pass = 250'000'000;
+    const std::uint64_t exposed_at = course_.mode == Mode::direct ? barriers_ - 1 : barriers_;
+    for_own_peers(team_, [&](int peer) { Link(team_, peer).withdraw(arrived, exposed_at); });
+    if (!launch_.pushes) return;
+    const std::uint64_t until = nanoseconds() + longest_pass;
+    for_own_peers(team_, [&](int peer) { Link(team_, peer).outwait_writes(exposed_at, until); });
+  }
+
+  __device__ __forceinline__ void finish() {
+    course_.mode = Mode::finished;
+    if (!launch_.stretch.ends) pass_gates();
+    Timer(team_).stop(1, gridDim.x, [this](int) { return Timer::Subject{job_.mark, launch_.call.number}; });
+  }
+
+  /// A direct pass can end the call before its last launch. The gates stay open until that one.
+  __device__ __forceinline__ void pass_gates() const {
+    for_own_peers(team_, [this](int peer) {
+      const Link link(team_, peer);
+      link.pass_gate(arrived);
+      if (launch_.stretch.ends) link.set_gate(arrived, barriers_ + 1);
+    });
   }
 
   __device__ __forceinline__ bool keeps_time() const {
@@ -79,118 +183,23 @@ class CollectiveLane {
   }
 
   /// The host's memory is far away, so a short wait is left out.
-  __device__ __forceinline__ void record_delay(std::uint64_t delay) const {
+  __device__ __forceinline__ void record_delay(std::uint64_t since) const {
     constexpr std::uint64_t shortest = 20'000;
+    const std::uint64_t delay = nanoseconds() - since;
     if (delay < shortest) return;
     const auto sequence = static_cast<std::uint32_t>(launch_.call.number);
     store_relaxed(&team_.controls[team_.rank].delays[sequence % Control::delay_count],
                   delay / 1000 << 32 | sequence);
   }
 
-  __device__ __forceinline__ void arrive() {
-    __syncthreads();
-    ++barriers_;
-    for (int peer = static_cast<int>(threadIdx.x); peer < team_.ranks; peer += static_cast<int>(blockDim.x)) {
-      if (peer != team_.rank) Link(team_, peer).raise_flag(arrived, barriers_, launch_.mark);
-    }
-  }
-
-  __device__ __forceinline__ bool await_peers() const {
-    bool healthy = true;
-    for (int peer = static_cast<int>(threadIdx.x); peer < team_.ranks; peer += static_cast<int>(blockDim.x)) {
-      if (peer != team_.rank && healthy) healthy = await(Link(team_, peer, launch_.call));
-    }
-    return __syncthreads_or(healthy ? 0 : 1) == 0;
-  }
-
-  __device__ __forceinline__ bool await(const Link& link) const {
-    for (std::uint64_t looks = 0;; pause()) {
-      const Link::Look look = link.look(arrived, barriers_, looks);
-      if (look == Link::Look::hopeless) return false;
-      if (look == Link::Look::reached) break;
-    }
-    link.set_gate(arrived, barriers_ + 1);
-    return link.agrees(arrived, barriers_, launch_.mark);
-  }
-
-  /// Puts what the peers need from the send buffer into staging, and with `keeps_own` copies this rank's own
-  /// part.
-  template <typename Copier>
-  __device__ __forceinline__ void stage(std::uint64_t round, bool keeps_own, const Copier& copier) const {
-    if (!has(launch_.senders, team_.rank)) return;
-    const std::uint64_t readers = launch_.two_shot ? ~std::uint64_t{0} : launch_.receivers;
-    const bool has_readers = (readers & ~(std::uint64_t{1} << team_.rank)) != 0;
-    const int blocks = launch_.send_blocks ? team_.ranks : 1;
-#pragma unroll 1
-    for (int block = 0; block < blocks; ++block) {
-      const std::byte* source = launch_.send + offset(round, block);
-      const bool is_own = !launch_.send_blocks || block == team_.rank;
-      const bool is_shared = launch_.send_blocks ? !is_own : has_readers;
-      std::byte* kept = keeps_own && is_own ? launch_.receive + offset(round, own_receive_block()) : nullptr;
-      if (kept == source) kept = nullptr;
-      if (!is_shared && kept == nullptr) continue;
-      const Destinations to = is_shared ? Destinations{filling(block), kept} : Destinations{kept, nullptr};
-      copier(to, source, length(round, block));
-    }
-  }
-
-  /// In two shots, the result is also staged, in the place that this rank's own block left free.
-  template <typename Combiner>
-  __device__ __forceinline__ void combine(std::uint64_t round, const Combiner& combiner) const {
-    const int block = launch_.send_blocks ? team_.rank : 0;
-    std::byte* kept = receives() ? launch_.receive + offset(round, own_receive_block()) : nullptr;
-    if (kept == nullptr && !launch_.two_shot) return;
-    const Destinations to =
-        launch_.two_shot ? Destinations{filling(block), kept} : Destinations{kept, nullptr};
-    const Sources from{team_, launch_.send + offset(round, block), place(barriers_ - 1, block)};
-    combiner(to, from, length(round, block));
-  }
-
-  /// Copies what the peers have staged to the receive buffer, starting with the next rank to spread the load.
-  __device__ __forceinline__ void collect(std::uint64_t round, bool personal) const {
-#pragma unroll 1
-    for (int distance = 1; distance < team_.ranks; ++distance) {
-      const int peer = team_.rank + distance - (team_.rank + distance < team_.ranks ? 0 : team_.ranks);
-      if (!has(launch_.senders, peer)) continue;
-      const int staged = personal ? team_.rank : launch_.two_shot ? peer : 0;
-      const int block = launch_.receive_blocks ? peer : 0;
-      copy_run({launch_.receive + offset(round, block), nullptr},
-               team_.areas[peer] + place(barriers_ - 1, staged), length(round, block));
-    }
-  }
-
-  /// Where this lane's piece of a block is in a buffer, and how long it is.
-  __device__ __forceinline__ std::uint64_t offset(std::uint64_t round, int block) const {
-    return block * launch_.block + (round * gridDim.x + blockIdx.x) * launch_.piece;
-  }
-  __device__ __forceinline__ std::uint32_t length(std::uint64_t round, int block) const {
-    const std::size_t in_block = clip(offset(round, 0), launch_.piece, launch_.block);
-    return static_cast<std::uint32_t>(clip(offset(round, block), in_block, launch_.total));
-  }
-
-  /// Where in an area the piece of a block is staged after `barriers` barriers.
-  __device__ __forceinline__ std::uint32_t place(std::uint64_t barriers, int block) const {
-    const auto half = static_cast<std::uint32_t>(2 * blockIdx.x + barriers % 2);
-    return static_cast<std::uint32_t>(flags_bytes) + half * team_.lane_bytes + block * launch_.piece;
-  }
-  __device__ __forceinline__ std::byte* filling(int block) const {
-    return team_.areas[team_.rank] + place(barriers_, block);
-  }
-
-  __device__ __forceinline__ static bool has(std::uint64_t ranks, int rank) {
-    return (ranks >> rank & 1) != 0;
-  }
-  __device__ __forceinline__ bool receives() const {
-    return has(launch_.receivers, team_.rank);
-  }
-  __device__ __forceinline__ int own_receive_block() const {
-    return launch_.receive_blocks ? team_.rank : 0;
-  }
-
   const CollectiveLaunch& launch_;
   const Team& team_;
+  const Job& job_;
   /// How many barriers this lane has come to, ever.
   std::uint64_t barriers_ = 0;
+  std::uint64_t arrived_at_ = 0;
+  Course course_{};
+  bool is_ragged_ = false;
 };
 
 }  // namespace tutti::cuda

@@ -1,5 +1,6 @@
 // The entry points. They work with any number of threads in a block.
 
+#include "cuda/kernels/bundle.cuh"
 #include "cuda/kernels/collective.cuh"
 #include "cuda/kernels/ferry.cuh"
 #include "cuda/kernels/names.h"
@@ -35,6 +36,17 @@ TUTTI_KERNEL(tutti_scaled_sum, CollectiveLaunch) {
 
 TUTTI_KERNEL(tutti_move, CollectiveLaunch) {
   CollectiveLane(launch).move();
+}
+
+TUTTI_KERNEL(tutti_bundle, BundleLaunch) {
+  BundleBlock(launch).run();
+}
+
+TUTTI_KERNEL(tutti_stamp, StampLaunch) {
+  const Timer timer(launch.team);
+  timer.start(launch.begins);
+  __syncthreads();
+  if (!launch.begins) timer.stop(1, 0, [&](int) { return Timer::Subject{launch.mark, launch.number}; });
 }
 
 TUTTI_KERNEL(tutti_transfer, TransferLaunch) {

@@ -20,6 +20,8 @@
   X(tutti_scaled_sum)     \
   X(tutti_scale)          \
   X(tutti_move)           \
+  X(tutti_bundle)         \
+  X(tutti_stamp)          \
   X(tutti_transfer)       \
   X(tutti_ferry)          \
   X(tutti_copy)           \

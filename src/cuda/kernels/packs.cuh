@@ -71,6 +71,9 @@ struct Destinations {
   }
 };
 
+/// As `addresses`, this has each pack find out for itself whether it is aligned, which halves the code.
+inline constexpr std::uintptr_t unaligned = 1;
+
 /// Has the block's threads call `work.run<Whole, Depth>(offset, bytes)` over a run of `bytes`. A call covers
 /// `Depth` packs, one block's worth apart, whose loads are then in flight together. `addresses` is the OR of
 /// all that `work` uses.

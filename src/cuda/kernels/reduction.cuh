@@ -8,16 +8,32 @@
 
 namespace tutti::cuda {
 
-/// One run of bytes from each rank: this rank's in its own buffer, and the others' at the same place in their
-/// areas.
-struct Sources {
-  const Team& team;
-  const std::byte* own;
-  std::uint32_t place;
+/// Where each rank's data is: in its area, or in its own buffers. It is in the block's shared memory.
+struct Directory {
+  Buffers of[max_node_ranks];
+};
 
-  __device__ __forceinline__ const std::byte* of(int rank) const {
-    return rank == team.rank ? own : team.areas[rank] + place;
+/// One run of bytes from each rank: this rank's at `own`, and the others' at `place` in what they send.
+struct Sources {
+  const std::byte* own;
+  std::uint64_t place;
+  int rank;
+  int ranks;
+
+  __device__ __forceinline__ const std::byte* of(int other) const {
+    return other == rank ? own : block_shared<Directory>().of[other].send + place;
   }
+};
+
+/// A run of bytes to reduce. If `to.first` is null, there is none.
+struct Sum {
+  Destinations to;
+  Sources from;
+  std::uint32_t bytes;
+  /// The bits of the ranks that also get it, at the same place in what they receive.
+  std::uint64_t others = 0;
+  /// Some address in the directory is not that of a whole pack.
+  bool is_ragged = false;
 };
 
 /// The running result for one pack.
@@ -61,6 +77,7 @@ template <DataType Type, ReduceOp Op>
 struct Reduction {
   Destinations to;
   Sources from;
+  std::uint64_t others;
   bool averages;
 
   template <bool Whole, int Depth>
@@ -68,11 +85,22 @@ struct Reduction {
     Total<Type, Op> totals[Depth];
     take_two<true, Whole>(totals, 0, offset, bytes);
 #pragma unroll 1
-    for (int rank = 2; rank < from.team.ranks; rank += 2) take_two<false, Whole>(totals, rank, offset, bytes);
+    for (int rank = 2; rank < from.ranks; rank += 2) take_two<false, Whole>(totals, rank, offset, bytes);
+    Pack results[Depth];
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
-      if (Op == ReduceOp::sum && averages) totals[index].divide(from.team.ranks);
-      to.store<Whole>(offset + index * blockDim.x * pack_bytes, totals[index].result(), bytes);
+      if (Op == ReduceOp::sum && averages) totals[index].divide(from.ranks);
+      results[index] = totals[index].result();
+      to.store<Whole>(offset + index * blockDim.x * pack_bytes, results[index], bytes);
+    }
+    int rank = 0;
+#pragma unroll 1
+    for (std::uint64_t rest = others; rest != 0; rest >>= 1, ++rank) {
+      if (rest % 2 == 0) continue;
+      std::byte* other = block_shared<Directory>().of[rank].receive + from.place + offset;
+#pragma unroll
+      for (int index = 0; index < Depth; ++index)
+        store_pack<Whole>(other + index * blockDim.x * pack_bytes, results[index], bytes);
     }
   }
 
@@ -80,7 +108,7 @@ struct Reduction {
   template <bool First, bool Whole, int Depth>
   __device__ __forceinline__ void take_two(Total<Type, Op> (&totals)[Depth], int rank, std::uint32_t offset,
                                            std::uint32_t bytes) const {
-    const bool has_next = First || rank + 1 < from.team.ranks;
+    const bool has_next = First || rank + 1 < from.ranks;
     Pack packs[Depth][2]{};
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
@@ -96,32 +124,44 @@ struct Reduction {
   }
 };
 
-template <DataType Type, ReduceOp Op>
-__device__ __forceinline__ void reduce_run_with(Destinations to, Sources from, std::uint32_t bytes,
-                                                bool averages) {
+/// `Brief` leaves out the code for long runs.
+template <DataType Type, ReduceOp Op, bool Brief>
+__device__ __forceinline__ void reduce_run_with(const Sum& sum, bool averages) {
   // Sixteen accumulators to a pack leave no registers for a second.
   constexpr int depth = size_of(Type) == 1 ? 1 : 2;
-  for_each_pack<depth>(bytes, to.addresses() | address_of(from.own), Reduction<Type, Op>{to, from, averages});
+  const std::uintptr_t addresses =
+      Brief || sum.is_ragged ? unaligned : sum.to.addresses() | address_of(sum.from.own);
+  for_each_pack<depth>(sum.bytes, addresses, Reduction<Type, Op>{sum.to, sum.from, sum.others, averages});
 }
 
 /// Combines the sources, of which there are at least two, in rank order.
-template <DataType Type>
-__device__ __forceinline__ void reduce_run(ReduceOp op, Destinations to, Sources from, std::uint32_t bytes) {
-  // Bits do not care what elements they form, so this kernel does them for all types.
+template <DataType Type, bool Brief = false>
+__device__ __forceinline__ void reduce_run(ReduceOp op, const Sum& sum) {
+  // Bits do not care what elements they form, so this type does them for all.
   if constexpr (Type == DataType::uint32) {
-    if (op == ReduceOp::bit_and) return reduce_run_with<Type, ReduceOp::bit_and>(to, from, bytes, false);
-    if (op == ReduceOp::bit_or) return reduce_run_with<Type, ReduceOp::bit_or>(to, from, bytes, false);
-    if (op == ReduceOp::bit_xor) return reduce_run_with<Type, ReduceOp::bit_xor>(to, from, bytes, false);
+    if (op == ReduceOp::bit_and) return reduce_run_with<Type, ReduceOp::bit_and, Brief>(sum, false);
+    if (op == ReduceOp::bit_or) return reduce_run_with<Type, ReduceOp::bit_or, Brief>(sum, false);
+    if (op == ReduceOp::bit_xor) return reduce_run_with<Type, ReduceOp::bit_xor, Brief>(sum, false);
   }
   switch (op) {
     case ReduceOp::prod:
-      return reduce_run_with<Type, ReduceOp::prod>(to, from, bytes, false);
+      return reduce_run_with<Type, ReduceOp::prod, Brief>(sum, false);
     case ReduceOp::max:
-      return reduce_run_with<Type, ReduceOp::max>(to, from, bytes, false);
+      return reduce_run_with<Type, ReduceOp::max, Brief>(sum, false);
     case ReduceOp::min:
-      return reduce_run_with<Type, ReduceOp::min>(to, from, bytes, false);
+      return reduce_run_with<Type, ReduceOp::min, Brief>(sum, false);
     default:
-      return reduce_run_with<Type, ReduceOp::sum>(to, from, bytes, op == ReduceOp::avg);
+      return reduce_run_with<Type, ReduceOp::sum, Brief>(sum, op == ReduceOp::avg);
+  }
+}
+
+/// The same for a short run whose type is known only at run time.
+template <int Type = 0>
+__device__ __forceinline__ void reduce_any_run(DataType type, ReduceOp op, const Sum& sum) {
+  if ((is_bitwise(op) ? DataType::uint32 : type) == DataType{Type}) {
+    reduce_run<DataType{Type}, true>(op, sum);
+  } else if constexpr (Type + 1 < data_type_count) {
+    reduce_any_run<Type + 1>(type, op, sum);
   }
 }
 

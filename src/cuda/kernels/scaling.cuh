@@ -44,9 +44,9 @@ struct ScaledSum {
   __device__ __forceinline__ void run(std::uint32_t offset, std::uint32_t bytes) const {
     Total<Type, ReduceOp::sum> total{};
 #pragma unroll 1
-    for (int rank = 0; rank < from.team.ranks; ++rank) {
+    for (int rank = 0; rank < from.ranks; ++rank) {
       Pack pack = load_pack<Whole>(from.of(rank) + offset, bytes);
-      if (rank == from.team.rank) pack = scaled<Type>(pack, factor);
+      if (rank == from.rank) pack = scaled<Type>(pack, factor);
       rank == 0 ? total.template take<true>(pack) : total.template take<false>(pack);
     }
     to.store<Whole>(offset, total.result(), bytes);
@@ -58,8 +58,6 @@ template <template <DataType> typename Work, int Type = 0, typename From>
 __device__ __forceinline__ void run_scaled(Scale scale, Destinations to, const From& from,
                                            std::uint32_t bytes) {
   if (scale.type == DataType{Type}) {
-    // Each pack finds out for itself whether it is aligned, which halves the code.
-    constexpr std::uintptr_t unaligned = 1;
     for_each_pack<1>(bytes, unaligned, Work<DataType{Type}>{to, from, scale.factor});
   } else if constexpr (Type + 1 < data_type_count) {
     run_scaled<Work, Type + 1>(scale, to, from, bytes);

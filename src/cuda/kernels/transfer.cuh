@@ -2,13 +2,16 @@
 
 #include "cuda/kernels/packs.cuh"
 #include "cuda/kernels/signals.cuh"
+#include "cuda/kernels/timer.cuh"
 
 namespace tutti::cuda {
 
 /// One thread block's share of a group's sends and receives.
 ///
 /// For each sender and lane, a receiver has a mailbox of two pieces. The block looks at all of its channels
-/// in turn and moves whichever pieces can move, so a peer that is late holds up no other.
+/// in turn and moves whichever pieces can move, so a peer that is late holds up no other. An exposed send
+/// has one piece in each lane, the buffer's address, and ends when the receiver has read its share from
+/// there.
 class TransferLane {
  public:
   __device__ __forceinline__ explicit TransferLane(const TransferLaunch& launch)
@@ -18,31 +21,33 @@ class TransferLane {
         channels_(block_shared<Channels>().channels) {}
 
   __device__ __forceinline__ void run() {
-    if (state_.halted != 0) return;
+    if (state_.halted != 0 || finds_stop_at_start(team_)) return;
+    Timer(team_).start(/*begins=*/true);
     for_own_channels([this](int index) { start(index, launch_.channel_starts[index]); });
+    bool failed = false;
 #pragma unroll 1
     for (;;) {
-      bool failed = false;
-      for_own_channels([&](int index) { failed = !look(index) || failed; });
-      if (__syncthreads_or(failed ? 1 : 0) != 0) break;
+      for_own_channels([&](int index) { failed = failed || !look(index); });
+      if (in_any_thread(failed)) break;
 
       bool moved = false;
 #pragma unroll 1
       for (int index = 0; index < launch_.channels; ++index) {
         if (!channels_[index].ready) continue;
-        move_piece(channels_[index]);
+        move_pieces(channels_[index]);
         moved = true;
       }
       __syncthreads();
 
       bool unfinished = false;
       for_own_channels([&](int index) {
-        if (channels_[index].ready) finish_piece(index);
+        if (channels_[index].ready && !failed) failed = !finish_piece(index);
         unfinished = unfinished || !is_finished(index);
       });
-      if (__syncthreads_or(unfinished ? 1 : 0) == 0) return;
+      if (!in_any_thread(unfinished)) return record_times();
       if (!moved) pause();
     }
+    for_own_channels([this](int index) { withdraw(channels_[index]); });
     if (threadIdx.x == 0) state_.halted = 1;
   }
 
@@ -54,8 +59,12 @@ class TransferLane {
     /// How many pieces have ever passed this way.
     std::uint64_t pieces;
     std::uint64_t looks;
+    /// For a receive that is ready: the sender's buffer, if that is exposed.
+    const std::byte* source;
     int transfer;
     bool ready;
+    /// For an exposed send: the address has been posted.
+    bool lent;
   };
   struct Channels {
     Channel channels[TransferLaunch::capacity];
@@ -81,6 +90,7 @@ class TransferLane {
   __device__ __forceinline__ void start(int index, int first) const {
     Channel& channel = channels_[index];
     channel.looks = 0;
+    channel.lent = false;
     for (channel.transfer = first; !is_finished(index); ++channel.transfer) {
       const Transfer& transfer = launch_.transfers[channel.transfer];
       channel.offset = std::uint64_t{blockIdx.x} * transfer.piece;
@@ -110,34 +120,78 @@ class TransferLane {
     if (is_finished(index)) return true;
     const Transfer& transfer = launch_.transfers[channel.transfer];
     const Link link(team_, transfer.peer, transfer.call());
-    const std::uint64_t count = needed(transfer, channel.pieces);
+    const std::uint64_t count = channel.lent ? channel.pieces : needed(transfer, channel.pieces);
     const Link::Look look = link.look(awaited(transfer), count, channel.looks);
     channel.ready = look == Link::Look::reached;
-    if (!channel.ready) return look == Link::Look::not_yet;
-    return transfer.sends || link.agrees(filled, count, mark_of(transfer));
+    channel.source = nullptr;
+    if (!channel.ready || transfer.sends) return look != Link::Look::hopeless;
+    const Mark theirs = link.mark(filled, count);
+    if (!link.agrees(theirs, mark_of(transfer))) return false;
+    if (theirs.is_exposed()) channel.source = link.buffers(filled).send;
+    return true;
   }
 
-  __device__ __forceinline__ void move_piece(const Channel& channel) const {
+  __device__ __forceinline__ void move_pieces(const Channel& channel) const {
     const Transfer& transfer = launch_.transfers[channel.transfer];
+    if (transfer.exposed) return;
     const int sender = transfer.sends ? team_.rank : transfer.peer;
     const int receiver = transfer.sends ? transfer.peer : team_.rank;
     const std::size_t mailbox = (sender - (sender > receiver ? 1 : 0)) * team_.peer_lanes + blockIdx.x;
     std::byte* slot =
         team_.areas[receiver] + team_.mailboxes + (2 * mailbox + channel.pieces % 2) * team_.peer_lane_bytes;
-    std::byte* piece = transfer.buffer + channel.offset;
-    copy_run({transfer.sends ? slot : piece, nullptr}, transfer.sends ? piece : slot,
-             static_cast<std::uint32_t>(clip(channel.offset, transfer.piece, transfer.bytes)));
+    std::uint64_t offset = channel.offset;
+    do {
+      std::byte* piece = transfer.buffer + offset;
+      const std::byte* arrival = channel.source != nullptr ? channel.source + offset : slot;
+      copy_run({transfer.sends ? slot : piece, nullptr}, transfer.sends ? piece : arrival,
+               static_cast<std::uint32_t>(clip(offset, transfer.piece, transfer.bytes)));
+      offset += stride_of(transfer);
+    } while (channel.source != nullptr && offset < transfer.bytes);
   }
 
-  __device__ __forceinline__ void finish_piece(int index) const {
+  __device__ __forceinline__ static std::uint64_t stride_of(const Transfer& transfer) {
+    return static_cast<std::uint64_t>(transfer.lanes) * transfer.piece;
+  }
+
+  /// False if what was read is of no use.
+  __device__ __forceinline__ bool finish_piece(int index) const {
     Channel& channel = channels_[index];
     const Transfer& transfer = launch_.transfers[channel.transfer];
-    const Link link(team_, transfer.peer);
-    pieces_of(transfer) = ++channel.pieces;
-    link.raise_flag(transfer.sends ? filled : emptied, channel.pieces, mark_of(transfer));
+    const Link link(team_, transfer.peer, transfer.call());
+    if (channel.source != nullptr) {
+      fence();
+      if (!link.stands_by(filled, channel.pieces + 1)) return false;
+    }
+    if (!channel.lent) {
+      Mark mark = mark_of(transfer);
+      if (transfer.exposed) {
+        mark.kind |= Mark::exposed;
+        link.post_buffers(filled, {transfer.buffer, nullptr});
+      }
+      pieces_of(transfer) = ++channel.pieces;
+      link.raise_flag(transfer.sends ? filled : emptied, channel.pieces, mark);
+      channel.lent = transfer.exposed;
+      if (channel.lent) return true;
+    }
     link.set_gate(awaited(transfer), needed(transfer, channel.pieces));
-    channel.offset += static_cast<std::uint64_t>(transfer.lanes) * transfer.piece;
-    if (channel.offset >= transfer.bytes) start(index, channel.transfer + 1);
+    channel.offset += stride_of(transfer);
+    if (channel.lent || channel.source != nullptr || channel.offset >= transfer.bytes)
+      start(index, channel.transfer + 1);
+    return true;
+  }
+
+  __device__ __forceinline__ void withdraw(const Channel& channel) const {
+    if (channel.lent) Link(team_, launch_.transfers[channel.transfer].peer).withdraw(filled, channel.pieces);
+  }
+
+  __device__ __forceinline__ void record_times() const {
+    Timer(team_).stop(launch_.channel_starts[launch_.channels], gridDim.x, [this](int index) {
+      const Transfer& transfer = launch_.transfers[index];
+      const Mark mark = mark_of(transfer);
+      return Timer::Subject{
+          make_mark(mark.count, transfer.call().collective, mark.type(), ReduceOp::sum, transfer.peer),
+          transfer.sequence};
+    });
   }
 
   const TransferLaunch& launch_;

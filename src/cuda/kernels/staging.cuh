@@ -1,0 +1,100 @@
+#pragma once
+
+#include "cuda/kernels/reduction.cuh"
+
+namespace tutti::cuda {
+
+/// Has the directory point to the areas. It holds after the next block barrier.
+__device__ __forceinline__ void list_areas(const Team& team) {
+  for (int rank = static_cast<int>(threadIdx.x); rank < team.ranks; rank += static_cast<int>(blockDim.x)) {
+    block_shared<Directory>().of[rank].send = team.areas[rank];
+  }
+}
+
+/// One lane's share of a collective that goes through the areas, after it has come to `barriers` barriers. A
+/// rank never touches a peer's buffers, so any kind of memory works.
+///
+/// A lane's staging memory has two halves. Between two barriers it fills one, and reads the other of its
+/// peers, which they filled before the first. A peer fills that half again only after the second, so one
+/// barrier a round is enough, and none is needed between calls. A slotted job has a ring in place of the
+/// halves.
+class Staging {
+ public:
+  __device__ __forceinline__ Staging(const Team& team, const Job& job, unsigned lane, std::uint64_t barriers)
+      : team_(team), job_(job), lane_(lane), barriers_(barriers) {}
+
+  /// Puts what the peers need from the send buffer into staging, and with `keeps_own` copies this rank's own
+  /// part.
+  template <typename Copier>
+  __device__ __forceinline__ void stage(std::uint64_t round, bool keeps_own, const Copier& copier) const {
+    if (!job_.is_sender(team_.rank)) return;
+    const std::uint64_t readers = job_.two_shot ? ~std::uint64_t{0} : job_.receivers;
+    const bool has_readers = (readers & ~(std::uint64_t{1} << team_.rank)) != 0;
+    const int blocks = job_.send_blocks ? team_.ranks : 1;
+#pragma unroll 1
+    for (int block = 0; block < blocks; ++block) {
+      const std::byte* source = job_.own.send + offset(round, block);
+      const bool is_own = !job_.send_blocks || block == team_.rank;
+      const bool is_shared = job_.send_blocks ? !is_own : has_readers;
+      std::byte* kept = keeps_own && is_own ? own_result(round) : nullptr;
+      if (kept == source) kept = nullptr;
+      if (!is_shared && kept == nullptr) continue;
+      const Destinations to = is_shared ? Destinations{filling(block), kept} : Destinations{kept, nullptr};
+      copier(to, source, job_.cut.length(round, lane_, block));
+    }
+  }
+
+  /// In two shots, the result is also staged, in the place that this rank's own block left free.
+  __device__ __forceinline__ Sum sum(std::uint64_t round) const {
+    const int block = job_.send_blocks ? team_.rank : 0;
+    std::byte* kept = own_result(round);
+    const Destinations to = job_.two_shot ? Destinations{filling(block), kept} : Destinations{kept, nullptr};
+    return {to,
+            {job_.own.send + offset(round, block), place(barriers_ - 1, block), team_.rank, team_.ranks},
+            job_.cut.length(round, lane_, block)};
+  }
+
+  /// Copies what the peers have staged to the receive buffer, starting with the next rank to spread the load.
+  __device__ __forceinline__ void collect(std::uint64_t round) const {
+    if (!job_.is_receiver(team_.rank)) return;
+#pragma unroll 1
+    for (int distance = 1; distance < team_.ranks; ++distance) {
+      const int peer = team_.after(distance);
+      if (!job_.is_sender(peer)) continue;
+      const int staged = job_.two_shot ? peer : job_.send_blocks ? team_.rank : 0;
+      const int block = job_.receive_blocks ? peer : 0;
+      copy_run({job_.own.receive + offset(round, block), nullptr},
+               team_.areas[peer] + place(barriers_ - 1, staged), job_.cut.length(round, lane_, block));
+    }
+  }
+
+ private:
+  __device__ __forceinline__ std::uint64_t offset(std::uint64_t round, int block) const {
+    return job_.cut.offset(round, lane_, block);
+  }
+
+  /// Null if the rank gets none.
+  __device__ __forceinline__ std::byte* own_result(std::uint64_t round) const {
+    if (!job_.is_receiver(team_.rank)) return nullptr;
+    return job_.own.receive + offset(round, job_.receive_blocks ? team_.rank : 0);
+  }
+
+  /// Where in an area the piece of a block is staged after `barriers` barriers.
+  __device__ __forceinline__ std::uint32_t place(std::uint64_t barriers, int block) const {
+    const auto turn = static_cast<std::uint32_t>(barriers % plan::slot_count);
+    const std::uint32_t start =
+        job_.slotted ? team_.slots + turn * team_.slot_bytes
+                     : static_cast<std::uint32_t>(flags_bytes) + (2 * lane_ + turn % 2) * team_.lane_bytes;
+    return start + block * job_.cut.piece;
+  }
+  __device__ __forceinline__ std::byte* filling(int block) const {
+    return team_.areas[team_.rank] + place(barriers_, block);
+  }
+
+  const Team& team_;
+  const Job& job_;
+  unsigned lane_;
+  std::uint64_t barriers_;
+};
+
+}  // namespace tutti::cuda
