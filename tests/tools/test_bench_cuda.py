@@ -24,6 +24,18 @@ def test_ranks_share_a_gpu_with_and_without_graphs(ranks: str, replays: int) -> 
     assert_all_right(succeed(f"bench all_reduce {SMALL} {ranks} -G {replays}", **EMULATOR), 1)
 
 
+@pytest.mark.parametrize("flags", ["--ranks 2 -R 1", "-g 2 -R 2 -x 2"])
+def test_registered_buffers_are_used_in_place(flags: str) -> None:
+    done = succeed(f"bench all_gather {SMALL} {flags}", NCCL_DEBUG="INFO", **EMULATOR)
+    assert done.count("used in place") == 4
+
+
+def test_refuses_to_register_with_a_library_that_cannot() -> None:
+    done = tutti(f"bench all_reduce {SMALL} -R 2 --lib {FOREIGN}", **EMULATOR)
+    assert done.returncode == 2
+    assert "-R needs ncclMemAlloc" in done.stderr
+
+
 def test_cuda_is_the_default_and_has_a_copy_floor() -> None:
     result = document("bench all_reduce -b 2M -e 2M -n 1 --copy-floor", **EMULATOR)
     assert result["parameters"]["device"] == "cuda"

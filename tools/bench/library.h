@@ -28,6 +28,10 @@
 #define TUTTI_OPTIONAL_FUNCTIONS(X) \
   X(ncclAlltoAll)                   \
   X(ncclAlltoAllv)                  \
+  X(ncclCommInitRankConfig)         \
+  X(ncclCommRegister)               \
+  X(ncclCommWindowRegister)         \
+  X(ncclMemAlloc)                   \
   X(ncclGather)                     \
   X(ncclGetLastError)               \
   X(ncclScatter)

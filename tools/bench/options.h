@@ -18,6 +18,9 @@ enum class Average : std::uint8_t { first, mean, least, most };
 /// What follows each iteration. The values are those of -z.
 enum class Blocking : std::uint8_t { nothing, wait_and_barrier, wait, wait_and_barrier_per_group };
 
+/// How the buffers are made known to the library. The values are those of -R.
+enum class Registration : std::uint8_t { none, buffers, windows };
+
 /// What the user asked for. The defaults are those of nccl-tests.
 struct Options {
   Benchmark benchmark = Benchmark::all_reduce;
@@ -28,6 +31,9 @@ struct Options {
   std::optional<Memory> memory;
   std::optional<std::string> library;
   bool parallel_init = false;
+  Registration registration = Registration::none;
+  /// NCCL's CTA policy, or -1.
+  int block_policy = -1;
 
   std::size_t min_bytes = 32 << 20;
   std::size_t max_bytes = 32 << 20;

@@ -45,6 +45,8 @@ result::Properties parameters_of(const Setup& setup) {
           {"unalign", number(options.unaligned_elements)},
           {"timeout", number(options.timeout_seconds)},
           {"parallel_init", options.parallel_init},
+          {"local_register", number(options.registration)},
+          {"cta_policy", options.block_policy < 0 ? result::Value() : number(options.block_policy)},
           {"copy_floor", options.copy_floor}};
 }
 

@@ -25,6 +25,22 @@ void check_options(const Options& options) {
   }
 }
 
+void check_library(const Setup& setup) {
+  const Library& library = setup.library;
+  const auto require = [&](bool is_needed, bool is_there, const char* flag, const char* function) {
+    if (is_needed && !is_there)
+      throw UsageError(text("{} needs {}, which {} lacks", flag, function, library.path));
+  };
+  const Registration registration = setup.options.registration;
+  require(registration != Registration::none, library.ncclMemAlloc != nullptr, "-R", "ncclMemAlloc");
+  require(registration == Registration::buffers, library.ncclCommRegister != nullptr, "-R 1",
+          "ncclCommRegister");
+  require(registration == Registration::windows, library.ncclCommWindowRegister != nullptr, "-R 2",
+          "ncclCommWindowRegister");
+  require(setup.options.block_policy >= 0, library.ncclCommInitRankConfig != nullptr, "-x",
+          "ncclCommInitRankConfig");
+}
+
 void choose_memory(Setup& setup) {
   const Options& options = setup.options;
   GpuCount gpus;
@@ -95,6 +111,7 @@ Setup make_setup(const Options& options) {
 
   Setup setup{options, Library(options.library ? *options.library : launch::drop_in_path()),
               launch::inspect_machine()};
+  check_library(setup);
   choose_memory(setup);
   setup.threads = options.threads.value_or(1);
   setup.ranks_per_thread = options.ranks_per_thread.value_or(1);

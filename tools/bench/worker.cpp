@@ -1,6 +1,7 @@
 #include "bench/worker.h"
 
 #include <algorithm>
+#include <deque>
 #include <thread>
 
 #include <unistd.h>
@@ -139,16 +140,53 @@ class Worker {
     library.check(library.ncclGroupStart(), "ncclGroupStart");
     for (Rank& rank : ranks) {
       rank.device->select();
-      library.check(library.ncclCommInitRank(&rank.comm, setup_.ranks(), id_, rank.number),
-                    "ncclCommInitRank");
+      ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+      config.CTAPolicy = setup_.options.block_policy;
+      library.check(
+          config.CTAPolicy < 0
+              ? library.ncclCommInitRank(&rank.comm, setup_.ranks(), id_, rank.number)
+              : library.ncclCommInitRankConfig(&rank.comm, setup_.ranks(), id_, rank.number, &config),
+          "ncclCommInitRank");
     }
     library.check(library.ncclGroupEnd(), "ncclCommInitRank");
   }
 
+  /// NCCL makes windows only of its own memory. That lasts as long as the process.
+  std::byte* allocate_buffer(const Rank& rank) const {
+    if (setup_.options.registration == Registration::none || rank.gpu == nullptr)
+      return rank.device->allocate(setup_.buffer_bytes());
+    void* memory = nullptr;
+    rank.device->select();
+    setup_.library.check(setup_.library.ncclMemAlloc(&memory, setup_.buffer_bytes()), "ncclMemAlloc");
+    return static_cast<std::byte*>(memory);
+  }
+
+  void register_buffers(std::span<Rank> ranks) const {
+    const Library& library = setup_.library;
+    const std::size_t bytes = setup_.buffer_bytes();
+    // A library may fill the handles in at the end of the group.
+    std::deque<void*> buffers;
+    std::deque<ncclWindow_t> windows;
+    library.check(library.ncclGroupStart(), "ncclGroupStart");
+    for (const Rank& rank : ranks) {
+      for (std::byte* buffer : {rank.send, rank.receive}) {
+        if (setup_.options.registration == Registration::buffers) {
+          library.check(library.ncclCommRegister(rank.comm, buffer, bytes, &buffers.emplace_back()),
+                        "ncclCommRegister");
+        } else {
+          library.check(library.ncclCommWindowRegister(rank.comm, buffer, bytes, &windows.emplace_back(),
+                                                       NCCL_WIN_COLL_SYMMETRIC),
+                        "ncclCommWindowRegister");
+        }
+      }
+    }
+    library.check(library.ncclGroupEnd(), "ncclGroupEnd");
+  }
+
   void allocate(Rank& rank) const {
     Device& device = *rank.device;
-    rank.send = device.allocate(setup_.buffer_bytes());
-    rank.receive = device.allocate(setup_.buffer_bytes());
+    rank.send = allocate_buffer(rank);
+    rank.receive = allocate_buffer(rank);
     rank.barrier_word = device.allocate(sizeof(std::int32_t));
     fill(rank, rank.barrier_word, sizeof(std::int32_t), DataType::int32,
          {DataType::int32, std::nullopt, 1, 0});
@@ -180,6 +218,10 @@ class Worker {
       for (const Joined& joined : team_->gather(thread, describe(rank, cpus))) {
         if (is_reporter) channel_.send(joined);
       }
+    }
+    if (setup_.options.registration != Registration::none) {
+      register_buffers(ranks_of(thread));
+      team_->meet(thread);
     }
     Sweep(setup_, *team_, thread, ranks_of(thread), is_reporter ? &channel_ : nullptr).run();
     team_->meet(thread);

@@ -67,6 +67,10 @@ void add_method_flags(Flags& flags, bench::Options& options) {
   flags.number("-N,--run_cycles", options.cycles, 0, no_limit, "Whole sweeps; 0 is until interrupted [1]");
   flags.number("-T,--timeout", options.timeout_seconds, 0, no_limit,
                "Fail if start-up or a row takes more than N seconds [none]");
+  flags.number("-R,--local_register", options.registration, 0, 2,
+               "Register the buffers: 1 plainly, 2 as windows [0]");
+  flags.number("-x,--cta_policy", options.block_policy, 0, 2,
+               "CTA policy: 2 lets copy engines work on windows [none]");
   flags.number("--repeat", options.repeats, 1, most, "Time each row N times, for a mean and a deviation [1]");
   flags.flag("--copy-floor", options.copy_floor, "Also time one plain copy of ranks x size");
 }
