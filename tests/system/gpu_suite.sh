@@ -86,7 +86,7 @@ sweep() { bench --ranks 2 -b 8 -e 256M -f 2 --copy-floor; }
 # Large calls on windows, then small ones alone and in groups.
 time_windows_and_groups() {
   bench --ranks 2 -R 2 -b 256K -e 256M -f 4 --copy-floor && bench --ranks 4 -R 2 -b 256K -e 256M -f 4 --copy-floor &&
-    bench --ranks 2 -b 16 -e 16K -f 4 -n 640 && bench --ranks 2 -b 16 -e 16K -f 4 -n 10 -m 64
+    bench --ranks 2 -b 16 -e 1M -f 4 -n 640 && bench --ranks 2 -b 16 -e 1M -f 4 -n 10 -m 64
 }
 
 # registered MODE runs the core tests with small registered buffers standing for large ones.
