@@ -14,6 +14,9 @@
 #include "support/fixture.h"
 #include "support/matrix.h"
 #include "support/process.h"
+#if TUTTI_WITH_CUDA
+#include "support/graph.h"
+#endif
 
 namespace tutti::test {
 namespace {
@@ -71,7 +74,7 @@ void load_plugins(Crew& crew, int version, const char* advice) {
 
 // ---- Plugins ----
 
-TUTTI_SCRATCHED_SUITE(Plugins, {Memory::host}, own_thread);
+TUTTI_SCRATCHED_SUITE(Plugins, any_memory, own_thread);
 
 TEST_P(Plugins, EachVersionIsToldOfEachCall) {
   run(2, [&](Crew& crew) {
@@ -123,7 +126,7 @@ TEST_P(AdvisedHost, ATreeOnOneNodeIsOneShot) {
   });
 }
 
-TUTTI_RANK_SUITE(Advised, {Memory::host}, {Start::processes});
+TUTTI_RANK_SUITE(Advised, any_memory, {Start::processes});
 
 TEST_P(Advised, RanksThatAreAdvisedDifferentlyGetNoWrongResult) {
   run(3, [](Crew& crew) {
@@ -153,7 +156,7 @@ TEST_P(Advised, RanksThatAreAdvisedDifferentlyGetNoWrongResult) {
 
 // ---- The inspector ----
 
-TUTTI_SCRATCHED_SUITE(Inspected, {Memory::host}, own_thread);
+TUTTI_SCRATCHED_SUITE(Inspected, any_memory, own_thread);
 
 TEST_P(Inspected, EachCallOfAGroupHasALine) {
   run(2, [&](Crew& crew) {
@@ -182,7 +185,7 @@ TEST_P(Inspected, EachCallOfAGroupHasALine) {
   EXPECT_EQ(total_of("tutti_operation_bytes_total"), 2 * (20 * 32 + 40000 + 2 * 12));
 }
 
-TUTTI_SCRATCHED_SUITE(InspectedProcesses, {Memory::host}, {Start::processes});
+TUTTI_SCRATCHED_SUITE(InspectedProcesses, any_memory, {Start::processes});
 
 TEST_P(InspectedProcesses, NothingIsLostAtAnExitWithoutADestroy) {
   run(2, [&](Crew& crew) {
@@ -275,6 +278,30 @@ TEST_P(InspectedHost, EachRecordOfAFloodIsWrittenOrCounted) {
   EXPECT_EQ(written + total_of("tutti_records_lost_total"), calls);
   EXPECT_EQ(lines_with("").size(), written);
 }
+
+#if TUTTI_WITH_CUDA
+TUTTI_SCRATCHED_SUITE(InspectedGraphs, {Memory::cuda}, own_thread);
+
+TEST_P(InspectedGraphs, EachReplayIsSeen) {
+  run(2, [&](Crew& crew) {
+    inspect(crew);
+    load_plugins(crew, 5, "ring");
+    crew.set_environment("TUTTI_TEST_PLUGIN_LOG", (folder_ + "/log").c_str());
+    const Communicator comm(crew);
+    const Cases cases = {{.count = 100, .values = Values::exact}};
+    Checker checker(crew, cases);
+    checker.prepare(cases);
+    const Graph graph(crew.ranks().front().stream.get(), [&] { checker.issue(comm); });
+    crew.barrier();
+    for (int replay = 0; replay < 3; ++replay) graph.launch();
+    checker.verify();
+    crew.barrier();
+  });
+  EXPECT_EQ(lines_with("AllReduce").size(), 6);
+  EXPECT_EQ(lines_with("AllReduce", "log").size(), 6);
+  EXPECT_EQ(lines_with("kernel timed", "log").size(), 6);
+}
+#endif
 
 }  // namespace
 }  // namespace tutti::test
