@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what TUTTI_INSPECT adds to an all-reduce on host memory. Runs with and without it take turns, and
+"""Measures what TUTTI_INSPECT adds to an all-reduce. Runs with and without it take turns, and
 a second series without it shows how much of a difference is noise."""
 
 import argparse
@@ -24,7 +24,7 @@ def time_of(command: list[str], size: int, calls: int) -> float:
 
 
 def measure(options: argparse.Namespace, size: int) -> dict[str, list[float]]:
-    bench = [str(options.build / "bin" / "tutti"), "bench", "all_reduce", "--device", "cpu"]
+    bench = [str(options.build / "bin" / "tutti"), "bench", "all_reduce", "--device", options.device]
     bench += ["--ranks", str(options.ranks)]
     off = ["env", "TUTTI_INSPECT=", *bench]
     calls = max(10, min(MOST_CALLS, round(RUN_MICROSECONDS / time_of(off, size, 200))))
@@ -44,6 +44,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default=Path(__file__).resolve().parent.parent / "build", help="build folder")
+    add("--device", choices=("cpu", "cuda"), default="cpu")
     add("--ranks", type=positive, default=2)
     add("--sizes", type=size_list, default="8,1M", help="bytes, with commas")
     add("--trials", type=positive, default=15)

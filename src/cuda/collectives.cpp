@@ -83,7 +83,9 @@ Launch Collectives::plan_alone(const Planned& planned) const {
                                  .barriers = barriers},
                 team_.gated ? barriers + 1 : 1};
   const std::size_t work = job.cut.block * (job.send_blocks || job.receive_blocks ? team_.ranks : 1);
-  if (work >= means_.tuning.direct_from && !job.slotted && !must_be_staged(*planned.call) && means_.find)
+  const bool is_long = barriers > 1 || work >= means_.tuning.direct_from;
+  if (is_long && means_.tuning.works_in_place && !job.slotted && !must_be_staged(*planned.call) &&
+      means_.find)
     expose(planned, launch);
   return launch;
 }

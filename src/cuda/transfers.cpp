@@ -11,9 +11,9 @@ void Transfers::add(const Call& call) {
   const Cut cut = spread(bytes, bytes, lanes_for(bytes, tuning, tuning.peer_lanes), tuning.peer_lane_bytes);
   std::byte* buffer = sends ? const_cast<std::byte*>(call.send) : call.receive;
   // An exposed send cannot end before its receive, so one that a slot would hold goes into the mailbox.
-  const bool is_long = bytes >= tuning.direct_from && bytes > tuning.slot_bytes;
+  const bool is_long = cut.rounds > 1 || (bytes >= tuning.direct_from && bytes > tuning.slot_bytes);
   const std::shared_ptr<const Exposure> exposure =
-      sends && is_long && means_.find ? means_.find(buffer, bytes) : nullptr;
+      sends && is_long && tuning.works_in_place && means_.find ? means_.find(buffer, bytes) : nullptr;
   if (exposure) exposures_.push_back(exposure);
 
   Channel& channel = (sends ? sends_ : receives_)[call.peer()];

@@ -96,11 +96,11 @@ DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const No
   const std::size_t worth_a_barrier = situation.gated ? 64 * MiB : ranks == 2 ? 4 * MiB : 512 * KiB;
   tuning.two_shot_from = forced_or(worth_a_barrier / peers, settings);
 
+  tuning.works_in_place = settings.single_copy != Settings::SingleCopy::never;
   // Where streams wait, a barrier costs more than staging all that fits between two.
-  tuning.direct_from = situation.gated ? tuning.lane_bytes * tuning.lanes + 1 : 512 * KiB;
-  if (settings.single_copy == Settings::SingleCopy::always) tuning.direct_from = 0;
-  if (settings.single_copy == Settings::SingleCopy::never || situation.through_host)
-    tuning.direct_from = never;
+  tuning.direct_from = settings.single_copy == Settings::SingleCopy::always ? 0
+                       : situation.gated                                    ? never
+                                                                            : 4 * MiB;
   return tuning;
 }
 

@@ -98,7 +98,9 @@ struct DeviceTuning {
   /// For a call that does not fit in a slot.
   int least_lanes;
   std::size_t slot_bytes;
-  /// The least that a rank must handle for work in registered buffers to be worth its closing barrier.
+  /// Work in registered buffers takes a closing barrier. It is worth that where staging would take more than
+  /// one barrier too, and if a rank handles at least `direct_from`.
+  bool works_in_place;
   std::size_t direct_from;
   /// What one lane stages between two barriers, and in one message to a peer.
   std::size_t lane_bytes;

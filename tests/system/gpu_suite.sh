@@ -86,7 +86,8 @@ sweep() { bench --ranks 2 -b 8 -e 256M -f 2 --copy-floor; }
 # Large calls on windows, then small ones alone and in groups.
 time_windows_and_groups() {
   bench --ranks 2 -R 2 -b 256K -e 256M -f 4 --copy-floor && bench --ranks 4 -R 2 -b 256K -e 256M -f 4 --copy-floor &&
-    bench --ranks 2 -b 16 -e 1M -f 4 -n 640 && bench --ranks 2 -b 16 -e 1M -f 4 -n 10 -m 64
+    bench --ranks 2 -b 16 -e 1M -f 4 -n 640 && bench --ranks 2 -b 16 -e 1M -f 4 -n 10 -m 64 &&
+    limited "${PYTHON:-python3}" "$source/benchmarks/inspector_cost.py" --build "$build" --device cuda --sizes 1M --trials 3
 }
 
 # registered MODE runs the core tests with small registered buffers standing for large ones.

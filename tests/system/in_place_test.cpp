@@ -161,8 +161,11 @@ TEST_P(InPlaceRules, MemoryThatCannotBeSharedIsStaged) {
   });
 }
 
+// In one process, a stream that waits at a gate can hold up the copies of the other rank.
+TUTTI_RANK_SUITE(InPlaceProcesses, {Memory::cuda}, {Start::processes});
+
 /// The program may do as it likes with its buffers once its call has been stopped.
-TEST_P(InPlaceRules, ALatePeerNeitherTrustsNorWritesTheBuffersOfAStoppedCall) {
+TEST_P(InPlaceProcesses, ALatePeerNeitherTrustsNorWritesTheBuffersOfAStoppedCall) {
   run(2, [](Crew& crew) {
     for (const Case& spec : Cases{{.count = count},
                                   {.operation = broadcast, .count = count},
@@ -197,10 +200,8 @@ TEST_P(InPlaceRules, ALatePeerNeitherTrustsNorWritesTheBuffersOfAStoppedCall) {
   });
 }
 
-TUTTI_RANK_SUITE(InPlaceLeftovers, {Memory::cuda}, {Start::processes});
-
 /// The emulator's device memory is in files, which the process's mappings show.
-TEST_P(InPlaceLeftovers, PeersLetGoOfDeregisteredMemory) {
+TEST_P(InPlaceProcesses, PeersLetGoOfDeregisteredMemory) {
   run(2, [](Crew& crew) {
     constexpr std::size_t bytes = 64 * MiB;
     const auto held = [] {

@@ -251,6 +251,10 @@ TEST_P(Graphs, ReplaysAndEagerCallsOnOtherStreamsKeepTheirOrder) {
       eager.prepare(with_new_data(cases, 2 + replays_first));
       const gpu::Stream eager_stream = crew.ranks().front().stream;
       spare.swap();
+      // A wait that follows a copy on its stream can hold up the copies of other ranks in this context.
+      gpu::synchronize(graphs_stream.get());
+      gpu::synchronize(eager_stream.get());
+      crew.barrier();
       // Rank 0's first is held up. If its second did not wait, that would meet rank 1's first.
       Gate& gate = gates.at(replays_first);
       if (crew.rank() == 0) gate.hold((replays_first ? graphs_stream : eager_stream).get());
