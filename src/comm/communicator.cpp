@@ -100,7 +100,7 @@ std::shared_ptr<void> Communicator::register_buffer(void* data, std::size_t byte
     return path != nullptr ? path->expose(data, bytes, is_window) : nullptr;
   }
   if (bytes == 0 || data == nullptr) return nullptr;
-  return nullptr;
+  return network_->register_buffer({static_cast<std::byte*>(data), bytes});
 }
 
 tuttiDeviceWindow_t Communicator::describe_window(const std::shared_ptr<void>& registration) {
@@ -180,8 +180,10 @@ cuda::Path& Communicator::open_cuda_path(const void* memory) {
   const cuda::Membership membership{window_, layout_->cuda, *health_,  rank(),
                                     ranks(), place,         settings_, network_ ? nullptr : timer_};
   auto path = network_ ? cuda::make_ferry_path(membership, gpu) : cuda::make_path(membership, gpu);
-  if (network_)
+  if (network_) {
     courier_.emplace(layout_->cuda.berth(place), network_->open_cuda_side(gpu), *health_, observer_.get());
+    if (network_->has_gpu_direct()) courier_->choose_routes();
+  }
   identity_.gpu = gpu;
   gpu_ordinal_.store(gpu.ordinal, std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);

@@ -11,7 +11,7 @@ namespace tutti::comm {
 using namespace std::chrono_literals;
 
 /// One call. Each segment of a collective is a collective of its own, and those of a message follow one
-/// header.
+/// header. A message that goes in place is one segment.
 class Courier::LegTask final : public Task {
  public:
   LegTask(Courier& courier, const cuda::Order& order, int index)
@@ -19,7 +19,8 @@ class Courier::LegTask final : public Task {
         order_(order),
         index_(index),
         leg_(order.legs[index]),
-        call_{.signature = cuda::signature_of(leg_.mark), .factor = order.factor} {
+        call_{.signature = cuda::signature_of(leg_.mark), .factor = order.factor},
+        owes_route_(order.asks_route(index)) {
     call_.number = ++courier.numbers_[queue_of(call_)];
     call_.signature.sequence = static_cast<std::uint32_t>(call_.number);
     health = &courier.health_;
@@ -44,6 +45,7 @@ class Courier::LegTask final : public Task {
                   text("{} destroyed its communicator under a running graph", health->describe_self()));
     }
     if (courier_.observer_ != nullptr && began_at_ == 0) began_at_ = courier_.observer_->begin(call_);
+    if (owes_route_) return choose_route();
     const std::uint64_t stamp = order_.base + segment_ + 1;
     if (!under_way_) {
       if (!courier_.berth_.is_loaded(index_, order_.lanes, stamp)) return {};
@@ -53,13 +55,34 @@ class Courier::LegTask final : public Task {
     under_way_ = !progress.done;
     if (under_way_) return progress;
     // Before the kernel can end, and with it the program.
-    if (began_at_ != 0 && segment_ + 1 == leg_.segments()) courier_.observer_->end(call_, began_at_);
+    if (began_at_ != 0 && segment_ + 1 == segments()) courier_.observer_->end(call_, began_at_);
     courier_.berth_.mark_served(index_, stamp);
-    return {.done = ++segment_ == leg_.segments(), .moved = true};
+    return {.done = ++segment_ == segments(), .moved = true};
   }
 
  private:
+  const std::byte* buffer() const { return leg_.source != nullptr ? leg_.source : leg_.destination; }
+  std::uint64_t segments() const { return home_ ? 1 : leg_.segments(); }
+
+  /// It is chosen as late as this because a buffer may be deregistered between a launch and its run. Only
+  /// what is lent can be received in place.
+  Progress choose_route() {
+    Progress progress;
+    transport::Hold home = passage_->connection().home_of({buffer(), leg_.block_bytes()});
+    if (home && leg_.destination != nullptr) {
+      if (!passage_->is_idle() && !passage_->advance(progress)) return progress;
+      const std::optional<std::size_t> loan = passage_->connection().loan_ahead(progress);
+      if (!loan) return progress;
+      if (*loan == 0) home.reset();
+    }
+    home_ = std::move(home);
+    owes_route_ = false;
+    courier_.berth_.set_route(index_, order_.base, home_ != nullptr);
+    return {.moved = true};
+  }
+
   void begin_segment() {
+    if (home_) return passage_->add(buffer(), leg_.block_bytes(), home_);
     std::byte* staging = courier_.berth_.staging();
     Call part = call_;
     part.signature.count = leg_.length(segment_) / size_of(part.signature.type);
@@ -77,6 +100,9 @@ class Courier::LegTask final : public Task {
   int index_;
   const cuda::Leg& leg_;
   Call call_;
+  bool owes_route_;
+  /// Null unless the message goes in place.
+  transport::Hold home_;
 
   std::uint64_t began_at_ = 0;
   std::uint64_t segment_ = 0;

@@ -21,6 +21,11 @@ class Courier {
   /// Ends every wait of the rank's kernels, present and future.
   ~Courier();
 
+  /// From now on, the kernels of large messages ask it whether the adapters move their data in place.
+  void choose_routes() const {
+    berth_.ask_for_routes_from(transport::smallest_loan(transport::Purpose::messages));
+  }
+
  private:
   class LegTask;
 

@@ -166,6 +166,7 @@ void Dispatcher::take_turn(Lock& lock) {
     communicator_.health().condemn(Error(ErrorKind::system, error.what()));
     const auto* known = dynamic_cast<const Error*>(&error);
     failure = known != nullptr ? *known : communicator_.health().failure_with_subject();
+    if (Network* network = communicator_.network()) network->host_side().mesh.recall();
     queues_.clear();
     mailroom_.clear();
   }

@@ -187,6 +187,10 @@ void Engine::fail(const Error& error) {
     const auto* symptom = dynamic_cast<const health::Symptom*>(&error);
     symptom != nullptr ? await_verdict(*symptom) : health->condemn(error, current_->call);
   }
+  // Whatever their communicators, the run's tasks end here, and their callers get their buffers back.
+  for (const Task* task : tasks_) {
+    if (task->mesh != nullptr) task->mesh->recall();
+  }
   withdraw_waits();
   const Error cause = health != nullptr ? health->failure() : error;
   throw Error(cause.kind(), text("{} failed: {}", current_->subject(), cause.what()));

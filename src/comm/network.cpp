@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "net_plugin/fabric.h"
 
 namespace tutti::comm {
@@ -38,8 +40,37 @@ Network::Network(const Basis& basis, NetworkOffer offer, const net::Credentials&
       host_side_(*this, Memory::host, open_fabric(std::move(offer.rdma), basis.gpu)) {}
 
 Network::Side& Network::open_cuda_side(cuda::Gpu gpu) {
-  if (!cuda_side_) cuda_side_.emplace(*this, Memory::cuda, open_fabric(nullptr, gpu));
+  if (cuda_side_) return *cuda_side_;
+  std::unique_ptr<transport::Fabric> fabric = open_fabric(nullptr, gpu);
+  auto* rdma = dynamic_cast<verbs::Fabric*>(fabric.get());
+  const bool is_direct = basis_.settings.rdma.gpu_direct && prove_gpu_direct(rdma, gpu);
+  cuda_side_.emplace(*this, Memory::cuda, std::move(fabric));
+  if (is_direct) direct_fabric_.store(rdma, std::memory_order_release);
   return *cuda_side_;
+}
+
+bool Network::prove_gpu_direct(verbs::Fabric* rdma, cuda::Gpu gpu) {
+  std::string trouble = "the nodes are joined by " + basis_.roster.describe_carrier();
+  try {
+    if (rdma != nullptr) {
+      gpu_direct_.emplace(gpu).prove(*rdma);
+      log(LogLevel::info, text("rank {}: GPUDirect RDMA works, with {}", basis_.rank, gpu_direct_->way()));
+      return true;
+    }
+  } catch (const Error& error) {
+    trouble = error.what();
+  }
+  plugin::alert_once(text("in spite of TUTTI_GPUDIRECT=1, the data of GPU {} goes through the host: {}",
+                          gpu.ordinal, trouble));
+  return false;
+}
+
+std::shared_ptr<void> Network::register_buffer(std::span<std::byte> bytes) {
+  if (cuda::kind_of(bytes.data()) == Memory::host) return host_side_.mesh.register_buffer(bytes);
+  const verbs::Fabric* fabric = direct_fabric_.load(std::memory_order_acquire);
+  if (fabric == nullptr) return nullptr;
+  return cuda_side_->mesh.register_buffer(bytes,
+                                          [&] { return gpu_direct_->register_memory(*fabric, bytes); });
 }
 
 std::unique_ptr<transport::Fabric> Network::open_fabric(std::unique_ptr<verbs::Fabric> rdma,

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <optional>
 
+#include "comm/gpu_direct.h"
 #include "comm/network_offer.h"
 #include "cuda/path.h"
 #include "host/network/executor.h"
@@ -48,8 +50,15 @@ class Network {
 
   Side& host_side() { return host_side_; }
   Side& open_cuda_side(cuda::Gpu gpu);
+  bool has_gpu_direct() const { return direct_fabric_.load(std::memory_order_acquire) != nullptr; }
+
+  /// As Communicator::register_buffer.
+  std::shared_ptr<void> register_buffer(std::span<std::byte> bytes);
 
  private:
+  /// `rdma` is null if that is not the carrier. False, after a warning, if GPUDirect RDMA does not work.
+  bool prove_gpu_direct(verbs::Fabric* rdma, cuda::Gpu gpu);
+
   /// Null for TCP. `rdma` may have been opened already.
   std::unique_ptr<transport::Fabric> open_fabric(std::unique_ptr<verbs::Fabric> rdma,
                                                  std::optional<cuda::Gpu> gpu) const;
@@ -57,9 +66,14 @@ class Network {
   Basis basis_;
   /// Null unless it is the carrier.
   std::unique_ptr<net_plugin::Plugin> plugin_;
+  /// Its end waits for the GPU, so the links close first.
+  std::optional<GpuDirect> gpu_direct_;
   tcp::Switchboard switchboard_;
   Side host_side_;
   std::optional<Side> cuda_side_;
+  /// That of the CUDA side, if it reaches the GPU. Publishes that side and `gpu_direct_` to
+  /// register_buffer().
+  std::atomic<const verbs::Fabric*> direct_fabric_{nullptr};
 };
 
 }  // namespace tutti::comm

@@ -1,5 +1,6 @@
 // Stands for the rest of this folder in a build without CUDA.
 
+#include "cuda/direct.h"
 #include "cuda/path.h"
 
 namespace tutti::cuda {
@@ -40,6 +41,18 @@ std::shared_ptr<void> allocate_on(Gpu /*gpu*/, std::size_t /*bytes*/) {
 }
 
 std::function<bool()> mark_progress(Gpu /*gpu*/, void* /*stream*/) {
+  refuse();
+}
+
+bool is_memory_of(Gpu /*gpu*/, const void* /*pointer*/) {
+  return false;
+}
+
+Descriptor export_pages(Gpu /*gpu*/, std::span<std::byte> /*bytes*/) {
+  refuse();
+}
+
+void copy_and_wait(Gpu /*gpu*/, void* /*destination*/, const void* /*source*/, std::size_t /*bytes*/) {
   refuse();
 }
 

@@ -27,6 +27,8 @@ class Berth {
     std::atomic<std::uint64_t> launches;
     /// A graph can bring one at any time.
     std::atomic<bool> captured;
+    /// The other way: what Order::routed_from is to be.
+    std::atomic<std::uint64_t> routed_from;
   };
 
   Berth(std::byte* dock, Timetable& timetable)
@@ -41,6 +43,8 @@ class Berth {
   }
   std::uint64_t launches() const { return timetable_->launches; }
   bool has_graphs() const { return timetable_->captured; }
+  void ask_for_routes_from(std::uint64_t bytes) const { timetable_->routed_from = bytes; }
+  std::uint64_t routed_from() const { return timetable_->routed_from; }
   Doorbell& bell() const { return timetable_->bell; }
 
   /// order() may be read once this has changed.
@@ -54,6 +58,10 @@ class Berth {
       if (std::atomic_ref(dock_->loaded[leg][lane]).load(std::memory_order_acquire) < stamp) return false;
     }
     return true;
+  }
+  void set_route(int leg, std::uint64_t base, bool is_direct) const {
+    std::atomic_ref(dock_->routes[leg])
+        .store(2 * (base + 1) + (is_direct ? 1 : 0), std::memory_order_release);
   }
   void mark_served(int leg, std::uint64_t stamp) const {
     std::atomic_ref(dock_->served[leg]).store(stamp, std::memory_order_release);

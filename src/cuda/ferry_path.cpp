@@ -37,6 +37,7 @@ class FerryPath final : public Path {
   }
 
   std::unique_ptr<Submission> submit(std::span<const Call> calls, bool own_stream) override {
+    pattern_.order.routed_from = berth_.routed_from();
     std::vector<Launch> launches =
         plan_orders(calls, footing_.membership.rank, footing_.membership.ranks, pattern_);
     const auto ferries = std::count_if(launches.begin(), launches.end(), [](const Launch& launch) {

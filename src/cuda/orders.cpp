@@ -35,6 +35,7 @@ Launch launch_for(std::span<const Call* const> calls, int ranks, FerryLaunch fer
     const Leg& leg = ferry.order.legs[index] = leg_for(*call, ranks, index * room, room);
     most_bytes = std::max(most_bytes, leg.length(0) * std::max(leg.source_blocks, leg.destination_blocks));
   }
+  if (!is_point_to_point(calls.front()->signature.collective)) ferry.order.routed_from = 0;
   ferry.order.factor = calls.front()->factor;
   ferry.order.lanes =
       static_cast<int>(std::min<std::size_t>(divide_up(most_bytes, FerryLaunch::piece), ferry_lanes));

@@ -51,6 +51,7 @@
   X(cuMemFreeHost)                     \
   X(cuMemGetAddressRange)              \
   X(cuMemGetAllocationGranularity)     \
+  X(cuMemGetHandleForAddressRange)     \
   X(cuMemGetInfo)                      \
   X(cuMemHostAlloc)                    \
   X(cuMemHostGetDevicePointer)         \

@@ -20,6 +20,10 @@ class Fabric {
   /// bytes until both ends have called its read() or write() a few times. `ring_bytes` is the measure of how
   /// much may be on its way.
   virtual std::unique_ptr<Link> connect(int port, std::unique_ptr<Link> side, std::size_t ring_bytes) = 0;
+
+  /// For memory of the host's. Null if the links would copy it all the same. Any thread may call it, and it
+  /// throws if an adapter refuses.
+  virtual Hold register_memory(std::span<std::byte> /*bytes*/) const { return nullptr; }
 };
 
 }  // namespace tutti::transport

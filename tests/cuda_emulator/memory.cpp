@@ -152,6 +152,18 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* bytes, CUdeviceptr
   });
 }
 
+CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr address, std::size_t bytes,
+                                       CUmemRangeHandleType type, unsigned long long flags) {
+  return driver_call([&] {
+    current_context();
+    require(type == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD && flags == 0, CUDA_ERROR_NOT_SUPPORTED);
+    const std::optional<Region> region = global<AddressSpace>().find_range(address, bytes);
+    require(region && region->kind == device && (address | bytes) % getpagesize() == 0);
+    // It is no DMA-BUF, so an adapter will refuse it.
+    output(static_cast<int*>(handle)) = dup(region->descriptor);
+  });
+}
+
 CUresult cuMemGetInfo(std::size_t* available, std::size_t* total) {
   return driver_call([&] {
     const std::size_t used = current_context().device().allocated.load(std::memory_order_relaxed);

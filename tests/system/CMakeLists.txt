@@ -6,7 +6,7 @@ endif()
 
 tutti_test_program(system_test
   SOURCES api_test.cpp argument_test.cpp blame_test.cpp canary_test.cpp chaos_test.cpp extras_test.cpp failure_test.cpp
-          fault_test.cpp group_test.cpp matrix_test.cpp net_plugin_test.cpp network_test.cpp partition_test.cpp regroup_test.cpp
+          fault_test.cpp group_test.cpp matrix_test.cpp net_plugin_test.cpp network_test.cpp partition_test.cpp rdma_in_place_test.cpp regroup_test.cpp
           resource_test.cpp single_copy_test.cpp start_up_test.cpp
   # The C ABI comes from the first of the two libraries, and the C++ API from the second.
   USES tutti_nccl tutti tutti_net tutti_support)
@@ -105,6 +105,12 @@ else()
     set(too_slow "${across}:ManyRanks.*:*Timeout*")
     string(REPLACE ":Rdma.*" "" too_slow "${too_slow}")
     tutti_in_softroce_guest("env ${rdma} $<TARGET_FILE:system_test> --gtest_filter='*/host_processes-${too_slow}'")
+    set(sample "Matrix.Three*/host_processes:*Killed*/host_processes-${too_slow}")
+    tutti_in_softroce_guest("env ${rdma} TUTTI_TEST_REGISTER=mixed $<TARGET_FILE:system_test> --gtest_filter='${sample}'")
+    if(TARGET tutti_cuda_emulator)
+      string(APPEND rdma " LD_LIBRARY_PATH=$<TARGET_FILE_DIR:tutti_cuda_emulator>")
+    endif()
+    tutti_in_softroce_guest("env ${rdma} $<TARGET_FILE:system_test> --gtest_filter='*/in_guest'")
   endif()
   set_tests_properties(Network.Large PROPERTIES RESOURCE_LOCK gigabytes)
 endif()

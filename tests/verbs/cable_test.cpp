@@ -1,5 +1,8 @@
 // Two more devices in the guest, at the ends of a virtual cable that can be cut.
 
+#include <algorithm>
+#include <vector>
+
 #include "base/sizes.h"
 #include "error_of.h"
 #include "guest.h"
@@ -102,6 +105,30 @@ TEST_F(Cable, WhenCutDoesNotHoldALeavingWriter) {
   until([&] { return left.write_to(1001); });
   left.link.reset();
   EXPECT_THAT(right.read_to_the_end(), HasSubstr("its last 1000 bytes have not arrived"));
+}
+
+TEST_F(Cable, BringsNothingMoreOfAFetchThatIsRecalled) {
+  connect(20);
+  std::vector<std::byte> lent(64 * KiB, std::byte{1});
+  std::vector<std::byte> fetched(lent.size());
+  const transport::Hold lent_home = fabric->register_memory(lent);
+  const transport::Hold fetched_home = fabric->register_memory(fetched);
+  until([&] {
+    left.link->lend({lent.data(), lent.size()}, lent_home);
+    return right.link->loan_ahead() == lent.size();
+  });
+
+  impair("delay 300ms");
+  EXPECT_EQ(right.link->fetch({fetched.data(), fetched.size()}, fetched_home), 0);
+  right.link->recall();
+  std::ranges::fill(fetched, std::byte{2});
+  // What a second link sends now comes after the answers to that read.
+  auto [left_side, right_side] = side_channel();
+  Talker writer(fabric->connect(0, std::move(left_side), 0));
+  Talker reader(fabric->connect(1, std::move(right_side), 0));
+  until([&] { return writer.write_to(1), reader.read_to(1); });
+  EXPECT_EQ(std::ranges::count(fetched, std::byte{2}), fetched.size());
+  EXPECT_THAT(right.write_to_the_end(), HasSubstr("its call was given up"));
 }
 
 TEST_F(Cable, WithNobodyAtThePeersAddressFailsToConnect) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <vector>
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 #include "base/sizes.h"
 #include "error_of.h"
 #include "guest.h"
+#include "transport/striped_link.h"
 
 namespace tutti::verbs {
 namespace {
@@ -137,6 +139,88 @@ TEST(Link, CarriesStreamsBetweenProcesses) {
   EXPECT_EQ(apart.near.read, total);
 }
 
+/// Moves a buffer in pieces of random sizes, each either in place or not.
+struct Mover {
+  Mover(const Fabric& fabric, transport::Direction way, std::size_t bytes)
+      : direction(way),
+        buffer(bytes),
+        home(fabric.register_memory(buffer)),
+        random(1 + static_cast<int>(way)) {}
+
+  bool advance(transport::Link& link) {
+    const bool sends = direction == transport::Direction::out;
+    if (done == buffer.size()) return sends ? link.is_safely_sent() : link.is_safely_read();
+    if (done == end) {
+      end = std::min(buffer.size(), done + 1 + random() % (200'000 >> random() % 12));
+      is_in_place = random() % 3 != 0;
+    }
+    const iovec rest{&buffer[done], end - done};
+    done += !is_in_place ? link.move(direction, {&rest, 1})
+            : sends      ? link.lend(rest, home)
+                         : link.fetch(rest, home);
+    return false;
+  }
+
+  transport::Direction direction;
+  std::vector<std::byte> buffer;
+  transport::Hold home;
+  std::minstd_rand random;
+  std::size_t done = 0;
+  std::size_t end = 0;
+  bool is_in_place = false;
+};
+
+TEST(Link, MixesLoansWithCopiesHoweverEachEndCutsTheStream) {
+  Fabric fabric(rxe0);
+  for (const int stripes : {1, 2}) {
+    std::array<std::vector<LinkPointer>, 2> parts;
+    for (int stripe = 0; stripe < stripes; ++stripe) {
+      auto [first, second] = side_channel();
+      parts[0].push_back(fabric.connect(0, std::move(first), 16 * KiB));
+      parts[1].push_back(fabric.connect(0, std::move(second), 64 * KiB));
+    }
+    const auto join = [](std::vector<LinkPointer> links) -> LinkPointer {
+      if (links.size() == 1) return std::move(links.front());
+      return std::make_unique<transport::StripedLink>(std::move(links));
+    };
+    const std::array ends{join(std::move(parts[0])), join(std::move(parts[1]))};
+
+    // Each end sends the same bytes to the other.
+    constexpr std::size_t bytes = 1'000'000;
+    Mover sender(fabric, transport::Direction::out, bytes);
+    std::ranges::generate(sender.buffer, [&] { return static_cast<std::byte>(sender.random() >> 8); });
+    Mover other_sender(fabric, transport::Direction::out, bytes);
+    std::ranges::copy(sender.buffer, other_sender.buffer.begin());
+    Mover receiver(fabric, transport::Direction::in, bytes);
+    Mover other_receiver(fabric, transport::Direction::in, bytes);
+    until([&] {
+      const std::array finished{sender.advance(*ends[0]), receiver.advance(*ends[1]),
+                                other_sender.advance(*ends[1]), other_receiver.advance(*ends[0])};
+      return std::ranges::count(finished, false) == 0;
+    });
+    EXPECT_TRUE(receiver.buffer == sender.buffer && other_receiver.buffer == sender.buffer);
+    // Some loans were fetched, and some declined.
+    EXPECT_GT(ends[1]->moved_in_place().received, 0);
+    EXPECT_GT(ends[0]->moved_in_place().sent, ends[1]->moved_in_place().received);
+  }
+}
+
+TEST(Link, LendsMoreThanOneReadTakes) {
+  Fabric fabric(rxe0);
+  Pair pair(fabric, 0, 0);
+  Mover sender(fabric, transport::Direction::out, 4 * MiB + 1);
+  Mover receiver(fabric, transport::Direction::in, sender.buffer.size());
+  sender.buffer.front() = sender.buffer.back() = std::byte{1};
+  sender.is_in_place = receiver.is_in_place = true;
+  sender.end = receiver.end = sender.buffer.size();
+  until([&] {
+    const bool has_sent = sender.advance(*pair.first.link);
+    return receiver.advance(*pair.second.link) && has_sent;
+  });
+  EXPECT_TRUE(receiver.buffer == sender.buffer);
+  EXPECT_EQ(pair.second.link->moved_in_place().received, sender.buffer.size());
+}
+
 TEST(Link, WaitsForAPeerThatConnectsLaterOverASlowSideChannel) {
   Fabric fabric(rxe0);
   auto [first_side, second_side] = side_channel(1);
@@ -254,7 +338,7 @@ TEST(Link, GivesBackItsMemoryAndDescriptors) {
     {
       Pair pair(fabric, 64 * KiB, 64 * KiB);
       pair.exchange(1000, 1000);
-      EXPECT_EQ(pinned_kib(), 4 * 64);
+      EXPECT_EQ(pinned_kib(), 4 * (64 + 4));
     }
     EXPECT_EQ(pinned_kib(), 0);
   }

@@ -48,7 +48,13 @@ struct Order {
   int leg_count;
   /// The collective's. The ferry reads one that has an address, and posts its bits.
   Factor factor;
+  /// Legs from this size on wait for the host to choose their route. 0 if none does.
+  std::uint64_t routed_from;
   Leg legs[capacity];
+
+  TUTTI_SHARED bool asks_route(int leg) const {
+    return routed_from != 0 && legs[leg].block_bytes() >= routed_from;
+  }
 };
 
 /// Staging memory follows, from dock_header_bytes on.
@@ -60,6 +66,9 @@ struct Dock {
   alignas(line_pair) std::uint64_t posted;
   Order order;
 
+  /// Twice the order's first stamp, plus 1 if the network adapter works on the leg's buffer itself. The leg
+  /// is then one segment, of which the ferry carries nothing. It publishes nothing else.
+  alignas(line_pair) std::uint64_t routes[Order::capacity];
   /// A lane has put its share of this many segments in, and taken its share of all but the last two out.
   alignas(line_pair) std::uint64_t loaded[Order::capacity][ferry_lanes];
   /// The host has finished with this many. Publishes what came for them, and hands their slots back.

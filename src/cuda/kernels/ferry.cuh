@@ -14,7 +14,9 @@ class FerryLane {
 
   __device__ __forceinline__ void run() {
     if (is_stopped()) return;
-    for_own_legs([this](int index) { trips_[index] = {}; });
+    for_own_legs([this](int index) {
+      trips_[index] = {0, 0, Next::nothing, launch_.order.asks_route(index) ? Route::open : Route::staged};
+    });
     if (blockIdx.x == 0) post_order();
 #pragma unroll 1
     for (bool unfinished = true; unfinished;) {
@@ -39,12 +41,14 @@ class FerryLane {
 
  private:
   enum class Next : std::uint32_t { nothing, load, unload };
+  enum class Route : std::uint32_t { open, staged, direct };
 
   /// Written by one thread, and read by all between the first two block barriers of a turn.
   struct Trip {
     std::uint64_t loaded;
     std::uint64_t unloaded;
     Next next;
+    Route route;
   };
   struct Trips {
     Trip trips[Order::capacity];
@@ -70,14 +74,24 @@ class FerryLane {
     dock_.order.base = base_;
     dock_.order.lanes = launch_.order.lanes;
     dock_.order.leg_count = launch_.order.leg_count;
+    dock_.order.routed_from = launch_.order.routed_from;
     dock_.order.factor = {launch_.order.factor.read(launch_.order.legs[0].mark.type())};
     store_release(&dock_.posted, base_ + 1);
+  }
+
+  __device__ __forceinline__ std::uint64_t segments(int index) const {
+    return trips_[index].route == Route::direct ? 1 : launch_.order.legs[index].segments();
   }
 
   __device__ __forceinline__ bool look(int index) const {
     Trip& trip = trips_[index];
     trip.next = Next::nothing;
-    if (trip.loaded < launch_.order.legs[index].segments() && trip.loaded < trip.unloaded + 2) {
+    if (trip.route == Route::open) {
+      const std::uint64_t route = load_acquire(&dock_.routes[index]);
+      if (route / 2 <= base_) return false;
+      trip.route = route % 2 != 0 ? Route::direct : Route::staged;
+    }
+    if (trip.loaded < segments(index) && trip.loaded < trip.unloaded + 2) {
       trip.next = Next::load;
     } else if (trip.unloaded < trip.loaded && load_acquire(&dock_.served[index]) > base_ + trip.unloaded) {
       trip.next = Next::unload;
@@ -88,7 +102,7 @@ class FerryLane {
   __device__ __forceinline__ void carry(const Leg& leg, const Trip& trip) const {
     const bool loads = trip.next == Next::load;
     auto* buffer = loads ? const_cast<std::byte*>(leg.source) : leg.destination;
-    if (trip.next == Next::nothing || buffer == nullptr) return;
+    if (trip.next == Next::nothing || trip.route == Route::direct || buffer == nullptr) return;
 
     const std::uint64_t segment = loads ? trip.loaded : trip.unloaded;
     const auto length = static_cast<std::uint32_t>(leg.length(segment));
@@ -112,7 +126,7 @@ class FerryLane {
     Trip& trip = trips_[index];
     if (trip.next == Next::load) store_release(&dock_.loaded[index][blockIdx.x], base_ + ++trip.loaded);
     if (trip.next == Next::unload) ++trip.unloaded;
-    return trip.unloaded == launch_.order.legs[index].segments();
+    return trip.unloaded == segments(index);
   }
 
   __device__ __forceinline__ std::uint64_t most_segments() const {

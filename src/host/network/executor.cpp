@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "host/footprint.h"
 #include "plan/pieces.h"
 #include "reduce/convert.h"
 
@@ -19,7 +20,9 @@ Executor::Executor(transport::Mesh& mesh, const plan::Selector& selector, bool d
 
 PlanRun& Executor::start(const Call& call, const Signature& header) {
   PlanRun& run = run_for(call);
-  run.work_in(scratch(run.start(call, header)));
+  const std::size_t scratch_bytes = run.start(call, header);
+  run.work_in(scratch(scratch_bytes));
+  if (scratch_bytes != 0) register_scratch_for(call);
   return run;
 }
 
@@ -30,12 +33,21 @@ Convoy& Executor::start_together(std::span<const Call* const> calls) {
   return convoy_;
 }
 
+/// It starts on a page of its own, since an old kernel keeps registered pages from forked children.
 std::byte* Executor::scratch(std::size_t bytes) {
-  if (scratch_.size() < bytes + cache_line) {
-    scratch_.reserve(plan::scratch_bytes + cache_line);
-    scratch_.resize(bytes + cache_line);
+  if (scratch_.size() < bytes + page_alignment) {
+    if (scratch_.capacity() < bytes + page_alignment) scratch_registration_.reset();
+    scratch_.reserve(plan::scratch_bytes + page_alignment);
+    scratch_.resize(bytes + page_alignment);
   }
-  return scratch_.data() + -reinterpret_cast<std::uintptr_t>(scratch_.data()) % cache_line;
+  return scratch_.data() + -reinterpret_cast<std::uintptr_t>(scratch_.data()) % page_alignment;
+}
+
+/// Most of a reduction's messages begin or end there.
+void Executor::register_scratch_for(const Call& call) {
+  if (scratch_registration_ || is_small(call, mesh_.map().ranks())) return;
+  if (mesh_.is_registered(call.send) || mesh_.is_registered(call.receive))
+    scratch_registration_ = mesh_.register_buffer({scratch(0), plan::scratch_bytes});
 }
 
 PlanRun& Executor::run_for(const Call& call) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <tuple>
 
 #include "host/network/convoy.h"
@@ -29,6 +30,7 @@ class Executor {
 
   PlanRun& run_for(const Call& call);
   std::byte* scratch(std::size_t bytes);
+  void register_scratch_for(const Call& call);
   Conversion conversion_for(const Signature& signature) const;
   bool is_in_place(const Call& call) const;
 
@@ -40,6 +42,8 @@ class Executor {
   std::size_t kept_steps_ = 0;
   Convoy convoy_;
   std::vector<std::byte> scratch_;
+  /// Empty until it has been tried.
+  std::optional<std::shared_ptr<void>> scratch_registration_;
 };
 
 }  // namespace tutti::host

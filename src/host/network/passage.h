@@ -19,9 +19,11 @@ class Passage {
   /// Its next `bytes`, headers included, go through a bundle.
   void join(Bundles& bundles, std::size_t bytes);
 
-  /// These two queue what is to go. The passage must not be moved until it has gone.
+  /// These queue what is to go. The passage must not be moved until it has gone. Registered data goes in
+  /// place if that pays, and with a `home`, always.
   void begin_message(const Signature& signature);
   void add(const std::byte* data, std::size_t bytes);
+  void add(const std::byte* data, std::size_t bytes, transport::Hold home);
 
   /// True when all that was queued has gone.
   bool advance(Progress& progress);
@@ -38,9 +40,13 @@ class Passage {
     if (direction_ == transport::Direction::out && is_idle()) connection_->push(progress);
   }
 
+  transport::Connection& connection() const { return *connection_; }
   bool is_idle() const { return pieces_.empty(); }
 
  private:
+  void house_last_piece(transport::Hold home);
+  std::size_t move_next(Progress& progress);
+
   transport::Connection* connection_;
   transport::Direction direction_;
   Bundle* bundle_ = nullptr;
@@ -50,6 +56,9 @@ class Passage {
   Signature header_;
   std::vector<iovec> pieces_;
   std::size_t next_piece_ = 0;
+  /// By piece, up to the last that has one.
+  std::vector<transport::Hold> homes_;
+  bool has_fetched_ = false;
 };
 
 /// The passage of a send or a receive, and what the sender signs it with.

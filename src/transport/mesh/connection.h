@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "base/sizes.h"
 #include "transport/link.h"
 
 namespace tutti::transport {
@@ -15,6 +16,12 @@ class Mesh;
 /// the results of small collectives have one of their own too.
 enum class Purpose : std::uint8_t { collectives, messages, results };
 
+/// A loan costs two round trips, and waits for its receive. So a message that a ring might hold is not lent:
+/// programs rely on small sends returning at once.
+constexpr std::size_t smallest_loan(Purpose purpose) {
+  return purpose == Purpose::messages ? 256 * KiB : 32 * KiB;
+}
+
 /// The link to one peer, which is made when it is first used.
 class Connection {
  public:
@@ -23,8 +30,16 @@ class Connection {
   /// As Link::move, but it keeps `progress` up to date, and its errors name the peer.
   std::size_t move(Direction direction, std::span<const iovec> pieces, Progress& progress);
 
-  /// The same for Link::is_safely_sent.
+  /// The same for Link::lend or Link::fetch, and for the other functions of these names.
+  std::size_t move_in_place(Direction direction, const iovec& piece, const Hold& home, Progress& progress);
+  std::optional<std::size_t> loan_ahead(Progress& progress);
   bool is_safely_sent(Progress& progress);
+  bool is_safely_read(Progress& progress);
+
+  /// Null unless `data` is registered, and worth moving in place.
+  Hold home_of(std::span<const std::byte> data) const {
+    return data.size() < smallest_loan(purpose_) ? nullptr : find_home(data);
+  }
 
   /// For a writer that has nothing to write just now.
   void push(Progress& progress) {
@@ -38,6 +53,10 @@ class Connection {
 
  private:
   friend class Mesh;
+
+  Hold find_home(std::span<const std::byte> data) const;
+  /// Null until it is there.
+  Link* link();
 
   template <typename Attempt>
   auto attempt(Direction direction, Progress& progress, Attempt attempt);

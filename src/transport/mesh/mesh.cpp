@@ -29,6 +29,34 @@ Mesh::Mesh(const Layout& layout, Memory memory, const bootstrap::Roster& roster,
       switchboard_(switchboard),
       fabric_(std::move(fabric)) {}
 
+Mesh::~Mesh() {
+  Tally sum;
+  for (const auto& [key, connection] : connections_) {
+    if (connection.link_) sum += connection.link_->moved_in_place();
+  }
+  if (sum.sent + sum.received == 0) return;
+  log(LogLevel::info, text("rank {} has sent {} and received {} bytes of {} memory in place", rank_, sum.sent,
+                           sum.received, name_of(memory_)));
+}
+
+std::shared_ptr<void> Mesh::register_buffer(std::span<std::byte> bytes, const std::function<Hold()>& means) {
+  if (!fabric_ || bytes.size() < smallest_loan(Purpose::collectives)) return nullptr;
+  try {
+    Hold home = means ? means() : fabric_->register_memory(bytes);
+    return home ? registry_.add(std::move(home)) : nullptr;
+  } catch (const Error& error) {
+    log(has_warned_.exchange(true) ? LogLevel::info : LogLevel::warn,
+        text("rank {} will copy a registered buffer on its way to the network: {}", rank_, error.what()));
+    return nullptr;
+  }
+}
+
+void Mesh::recall() {
+  for (auto& [key, connection] : connections_) {
+    if (connection.link_) connection.link_->recall();
+  }
+}
+
 Connection& Mesh::connection(int peer, Purpose purpose) {
   return connections_.try_emplace({peer, purpose}, *this, peer, purpose).first->second;
 }

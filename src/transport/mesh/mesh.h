@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <map>
 
 #include "mesh/connection.h"
@@ -23,6 +25,18 @@ class Mesh {
   /// `fabric` is null for TCP.
   Mesh(const Layout& layout, Memory memory, const bootstrap::Roster& roster, int rank, health::Health& health,
        tcp::Switchboard& switchboard, std::unique_ptr<Fabric> fabric);
+  Mesh(const Mesh&) = delete;
+  Mesh& operator=(const Mesh&) = delete;
+  /// Logs how much has moved in place.
+  ~Mesh();
+
+  /// Lets the links work on `bytes` in place until the result is dropped. It is null if they cannot, and the
+  /// log then says why. `means` registers them, if it is not the fabric. Any thread may call these two.
+  std::shared_ptr<void> register_buffer(std::span<std::byte> bytes, const std::function<Hold()>& means = {});
+  bool is_registered(const std::byte* address) const { return fabric_ && registry_.find({address, 1}); }
+
+  /// As Link::recall, for calls that have failed.
+  void recall();
 
   /// It lasts as long as the mesh.
   Connection& connection(int peer, Purpose purpose);
@@ -54,6 +68,9 @@ class Mesh {
   tcp::Switchboard& switchboard_;
   std::unique_ptr<Fabric> fabric_;
   int fabric_links_ = 0;
+  Registry registry_;
+  /// Publishes nothing.
+  std::atomic<bool> has_warned_{false};
   std::map<std::pair<int, Purpose>, Connection> connections_;
 };
 

@@ -46,4 +46,16 @@ std::unique_ptr<Pump> Fabric::connect_pump(int, std::unique_ptr<transport::Link>
   refuse();
 }
 
+transport::Hold Fabric::register_memory(std::span<std::byte>) const {
+  refuse();
+}
+
+transport::Hold Fabric::register_gpu_memory(std::span<std::byte>, int) const {
+  refuse();
+}
+
+void Fabric::copy_and_wait(int, Registered, Registered, std::uint32_t) {
+  refuse();
+}
+
 }  // namespace tutti::verbs

@@ -68,7 +68,7 @@ std::string explain_completion(ibv_wc_status status, Network network, const Opti
     case IBV_WC_REM_ACCESS_ERR:
     case IBV_WC_REM_INV_REQ_ERR:
     case IBV_WC_REM_OP_ERR:
-      return "the peer's adapter refused a write; see the peer's error and its kernel log";
+      return "the peer's adapter refused a write or a read; see the peer's error and its kernel log";
     case IBV_WC_WR_FLUSH_ERR:
       return "the adapter stopped the queue pair; see the peer's error and this host's kernel log";
     default:

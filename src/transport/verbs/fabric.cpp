@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "verbs/buffer.h"
 #include "verbs/hca_filter.h"
+#include "verbs/loopback.h"
 #include "verbs/options.h"
 #include "verbs/pump.h"
 #include "verbs/ring_link.h"
@@ -17,6 +21,10 @@ namespace {
 
 /// A port must have room for a link of a useful size.
 constexpr std::uint32_t trial_ring_bytes = 1 * MiB;
+
+/// For a copy within this process, in naps, so that time in which it does not run is not counted.
+constexpr Duration copy_nap = std::chrono::microseconds(100);
+constexpr int copy_naps = 30'000;
 
 /// The devices that libibverbs has a driver for, with mlx5_2 before mlx5_10.
 class DeviceList {
@@ -55,6 +63,8 @@ std::string explain_no_choice(const DeviceList& list, const Options& options) {
 struct Fabric::State {
   Options options;
   std::vector<Port> ports;
+  /// By port.
+  std::map<int, Loopback> loopbacks;
   /// Why the other selected ports cannot be used. Those with the same reason share an entry.
   std::vector<std::pair<std::string, std::string>> names_and_reasons;
 
@@ -129,8 +139,11 @@ double Fabric::bytes_per_second(int port) const {
 std::unique_ptr<transport::Link> Fabric::connect(int port, std::unique_ptr<transport::Link> side,
                                                  std::size_t ring_bytes) {
   const Port& chosen = state_->ports.at(port);
+  const auto loopback = state_->loopbacks.find(port);
   try {
-    return std::make_unique<RingLink>(chosen, state_->options, std::move(side), ring_bytes);
+    return std::make_unique<RingLink>(chosen, state_->options,
+                                      loopback != state_->loopbacks.end() ? &loopback->second : nullptr,
+                                      std::move(side), ring_bytes);
   } catch (const Error& error) {
     throw Error(error.kind(), text("{}: {}", describe(port), error.what()));
   }
@@ -138,6 +151,32 @@ std::unique_ptr<transport::Link> Fabric::connect(int port, std::unique_ptr<trans
 
 std::unique_ptr<Pump> Fabric::connect_pump(int port, std::unique_ptr<transport::Link> side) {
   return std::make_unique<WritePump>(state_->ports.at(port), state_->options, std::move(side));
+}
+
+transport::Hold Fabric::register_memory(std::span<std::byte> bytes) const {
+  return std::make_shared<Buffer>(state_->ports, bytes, Memory::host);
+}
+
+transport::Hold Fabric::register_gpu_memory(std::span<std::byte> bytes, int dma_buffer) const {
+  return std::make_shared<Buffer>(state_->ports, bytes, Memory::cuda, dma_buffer);
+}
+
+void Fabric::copy_and_wait(int port, Registered destination, Registered source, std::uint32_t bytes) {
+  const Port& chosen = state_->ports.at(port);
+  Loopback& loopback = state_->loopbacks.try_emplace(port, chosen, state_->options).first->second;
+  try {
+    loopback.copy(Buffer::local_place(destination.home, chosen, destination.data),
+                  Buffer::remote_place(source.home, chosen, source.data), bytes);
+    // With one read at a time, this one starts when the first has ended.
+    const auto last = loopback.flush(Buffer::remote_place(destination.home, chosen, destination.data));
+    for (int naps = 0; !loopback.has_done(last.value()); ++naps) {
+      if (naps == copy_naps) throw Error(ErrorKind::system, describe(port) + " does not answer itself");
+      std::this_thread::sleep_for(copy_nap);
+    }
+  } catch (const Error&) {
+    state_->loopbacks.erase(port);
+    throw;
+  }
 }
 
 }  // namespace tutti::verbs

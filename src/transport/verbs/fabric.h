@@ -76,6 +76,21 @@ class Fabric final : public transport::Fabric {
   /// The same for a pump.
   std::unique_ptr<Pump> connect_pump(int port, std::unique_ptr<transport::Link> side);
 
+  transport::Hold register_memory(std::span<std::byte> bytes) const override;
+
+  /// The same for a GPU's. `dma_buffer` is a DMA-BUF that begins with the page in which `bytes` do, or -1 to
+  /// leave it to the kernel's peer-memory module. Links can use it only if copy_and_wait() has been called
+  /// for their port before they were made.
+  transport::Hold register_gpu_memory(std::span<std::byte> bytes, int dma_buffer) const;
+
+  struct Registered {
+    void* data;
+    const transport::Registration& home;
+  };
+
+  /// Has the adapter of `port` copy, as it would from a peer. Throws if that fails or takes too long.
+  void copy_and_wait(int port, Registered destination, Registered source, std::uint32_t bytes);
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "base/sizes.h"
 
@@ -16,6 +17,16 @@ struct Message {
   /// Its completion is wanted, and brings `id` back.
   bool signalled;
   std::uint64_t id;
+};
+
+/// An offer of registered memory, whose bytes come next in the stream; or the answer, with how many of them
+/// have been fetched. Each kind has one place, apart from the ring, since each waits for the other.
+struct Notice {
+  enum class Kind : std::uint8_t { offer, answer };
+
+  std::uint64_t address = 0;
+  std::uint32_t key = 0;
+  std::uint32_t bytes = 0;
 };
 
 /// The accounts of one end of a link: what may be sent, what has come, and what credit the peer is owed.
@@ -78,6 +89,29 @@ class Flow {
     return {offset, bytes, immediate, signalled, id_of_all()};
   }
 
+  /// Books a message that brings a notice, if may_send(). It is signalled.
+  Message notify(Notice::Kind kind) {
+    Message message = send(0);
+    message.immediate |= first_notice + static_cast<std::uint32_t>(kind);
+    message.signalled = true;
+    signalled_ = {posted_, written_};
+    return message;
+  }
+
+  /// Books a signalled read, if send_queue_has_room(), and returns its id.
+  std::uint64_t book_read() {
+    signalled_ = {++posted_, written_};
+    return id_of_all();
+  }
+
+  /// One place stays free for a flush.
+  bool send_queue_has_room() const { return posted_ - completed_.messages < queue_depth - 1; }
+  bool may_send() const { return peer_receives_ > 1 && send_queue_has_room(); }
+
+  /// The number of the latest request, and whether the one with that number has completed.
+  std::uint32_t posted() const { return posted_; }
+  bool has_completed(std::uint32_t number) const { return posted_ - number >= posted_ - completed_.messages; }
+
   /// The id for a completion that stands for all that has been sent.
   std::uint64_t id_of_all() const { return std::bit_cast<std::uint64_t>(Mark{posted_, written_}); }
 
@@ -95,9 +129,15 @@ class Flow {
 
   // ---- Receiving ----
 
+  static std::optional<Notice::Kind> notice_in(std::uint32_t immediate) {
+    const std::uint32_t length = immediate & length_mask;
+    return length < first_notice ? std::nullopt
+                                 : std::optional(static_cast<Notice::Kind>(length - first_notice));
+  }
+
   /// Books the peer's next message. False if it claims more than it can have.
   [[nodiscard]] bool arrived(std::uint32_t immediate) {
-    const std::uint32_t bytes = immediate & ((1U << shares_bit) - 1);
+    const std::uint32_t bytes = notice_in(immediate) ? 0 : immediate & length_mask;
     const std::uint32_t shares = (immediate & ((1U << receives_bit) - 1)) >> shares_bit;
     const std::uint32_t freed = shares << share_shift();
     const std::uint32_t receives = immediate >> receives_bit;
@@ -133,12 +173,11 @@ class Flow {
   static constexpr int shares_bit = std::bit_width(largest_message);
   static constexpr int receives_bit = shares_bit + std::bit_width(shares_in_ring);
   static_assert(receives_bit + std::bit_width(queue_depth) <= 32);
+  static constexpr std::uint32_t length_mask = (1U << shares_bit) - 1;
+  /// The two lengths from this one on, which no message has, stand for the kinds of notice.
+  static constexpr std::uint32_t first_notice = length_mask - 1;
 
   int share_shift() const { return std::countr_zero(ring_bytes_ / shares_in_ring); }
-
-  /// One place stays free for a flush.
-  bool send_queue_has_room() const { return posted_ - completed_.messages < queue_depth - 1; }
-  bool may_send() const { return peer_receives_ > 1 && send_queue_has_room(); }
 
   std::uint32_t ring_bytes_;
 

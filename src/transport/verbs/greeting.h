@@ -10,8 +10,8 @@ namespace tutti::verbs {
 
 /// What each end of a link first tells the other. It travels as it lies in memory.
 struct Greeting {
-  /// "TuttiRC1". The digit changes with the protocol.
-  static constexpr std::uint64_t current_protocol = 0x3143'5269'7474'7554;
+  /// "TuttiRC2". The digit changes with the protocol.
+  static constexpr std::uint64_t current_protocol = 0x3243'5269'7474'7554;
   /// Queue pairs and packets have 24-bit numbers.
   static constexpr std::uint32_t number_limit = 1U << 24;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include <infiniband/verbs.h>
@@ -35,6 +36,10 @@ struct Library {
 #define TUTTI_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   TUTTI_VERBS_FUNCTIONS(TUTTI_DECLARE)
 #undef TUTTI_DECLARE
+
+  /// Null before rdma-core 34, whose headers also lack it.
+  ibv_mr* (*ibv_reg_dmabuf_mr)(ibv_pd*, std::uint64_t offset, std::size_t bytes, std::uint64_t address,
+                               int descriptor, int access) = nullptr;
 };
 
 /// libibverbs, loaded on first use. Throws if it cannot be.

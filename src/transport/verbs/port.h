@@ -34,6 +34,7 @@ class Port {
   Port(std::shared_ptr<const Device> device, int number, int gid_index);
 
   const Device& device() const { return *device_; }
+  const std::shared_ptr<const Device>& shared_device() const { return device_; }
   const Endpoint& endpoint() const { return endpoint_; }
   double bytes_per_second() const { return bytes_per_second_; }
 

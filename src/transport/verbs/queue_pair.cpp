@@ -1,6 +1,7 @@
 #include "verbs/queue_pair.h"
 
 #include <array>
+#include <cstring>
 
 #include <arpa/inet.h>
 
@@ -15,11 +16,18 @@ namespace {
 /// first size fills four cache lines on ConnectX.
 constexpr std::array<std::uint32_t, 4> inline_sizes{220, 96, 48, 0};
 
+/// The notices lie behind each ring.
+constexpr std::uint32_t room_for_notices = 2 * cache_line;
+
+std::uint32_t offset_of(Notice::Kind kind, std::uint32_t ring_bytes) {
+  return ring_bytes + static_cast<std::uint32_t>(kind) * cache_line;
+}
+
 }  // namespace
 
 QueuePair::QueuePair(const Port& port, std::uint32_t ring_bytes)
-    : incoming_(port.device(), ring_bytes, Region::Writer::peer),
-      outgoing_(port.device(), ring_bytes, Region::Writer::this_process) {
+    : incoming_(port.device(), ring_bytes + room_for_notices, Region::Writer::peer),
+      outgoing_(port.device(), ring_bytes + room_for_notices, Region::Writer::this_process) {
   create(port);
   greeting_.endpoint = port.endpoint();
   greeting_.ring_address = reinterpret_cast<std::uintptr_t>(incoming_.data());
@@ -51,8 +59,9 @@ void QueuePair::create(const Port& port) {
   }
   if (!pair_) throw_refusal(action);
 
-  ibv_qp_attr initial{
-      .qp_state = IBV_QPS_INIT, .qp_access_flags = IBV_ACCESS_REMOTE_WRITE, .port_num = port.endpoint().port};
+  ibv_qp_attr initial{.qp_state = IBV_QPS_INIT,
+                      .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ,
+                      .port_num = port.endpoint().port};
   errno = library().ibv_modify_qp(pair_.get(), &initial,
                                   IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT);
   for (std::uint32_t posted = 0; errno == 0 && posted < Flow::queue_depth; posted += receive_batch) {
@@ -63,6 +72,7 @@ void QueuePair::create(const Port& port) {
 
 int QueuePair::connect(const Greeting& peer, const Options& options) {
   peer_ring_ = peer.ring_address;
+  peer_ring_bytes_ = peer.ring_bytes;
   peer_key_ = peer.ring_key;
   const Path path = path_between(greeting_.endpoint, peer.endpoint, options);
 
@@ -89,16 +99,41 @@ int QueuePair::connect(const Greeting& peer, const Options& options) {
                                      IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY);
 }
 
-int QueuePair::post(const Message& message, ibv_wr_opcode opcode) {
-  ibv_sge source{reinterpret_cast<std::uintptr_t>(outgoing() + message.offset), message.bytes,
-                 outgoing_.local_key()};
+int QueuePair::post_notice(Message message, Notice::Kind kind, const Notice& notice) {
+  const std::uint32_t offset = offset_of(kind, greeting_.ring_bytes);
+  std::memcpy(outgoing() + offset, &notice, message.bytes = sizeof notice);
+  return post_write(message, IBV_WR_RDMA_WRITE_WITH_IMM, outgoing_place(offset),
+                    offset_of(kind, peer_ring_bytes_), inline_bytes_);
+}
+
+Notice QueuePair::notice(Notice::Kind kind) const {
+  Notice notice;
+  std::memcpy(&notice, incoming() + offset_of(kind, greeting_.ring_bytes), sizeof notice);
+  return notice;
+}
+
+int QueuePair::post_read(Place destination, Place source, std::uint32_t bytes, std::uint64_t id) {
+  ibv_sge element{destination.address, bytes, destination.key};
+  ibv_send_wr request{.wr_id = id,
+                      .sg_list = &element,
+                      .num_sge = 1,
+                      .opcode = IBV_WR_RDMA_READ,
+                      .send_flags = IBV_SEND_SIGNALED};
+  request.wr.rdma = {source.address, source.key};
+  ibv_send_wr* refused = nullptr;
+  return ibv_post_send(pair_.get(), &request, &refused);
+}
+
+int QueuePair::post_write(const Message& message, ibv_wr_opcode opcode, Place source, std::uint32_t offset,
+                          std::uint32_t most_inline) {
+  ibv_sge element{source.address, message.bytes, source.key};
   // Some adapters take an element of length 0 for one of 2 GiB.
   ibv_send_wr request{
-      .wr_id = message.id, .sg_list = &source, .num_sge = message.bytes > 0, .opcode = opcode};
+      .wr_id = message.id, .sg_list = &element, .num_sge = message.bytes > 0, .opcode = opcode};
   if (message.signalled) request.send_flags |= IBV_SEND_SIGNALED;
-  if (message.bytes > 0 && message.bytes <= inline_bytes_) request.send_flags |= IBV_SEND_INLINE;
+  if (message.bytes > 0 && message.bytes <= most_inline) request.send_flags |= IBV_SEND_INLINE;
   request.imm_data = htonl(message.immediate);
-  request.wr.rdma = {peer_ring_ + message.offset, peer_key_};
+  request.wr.rdma = {peer_ring_ + offset, peer_key_};
   ibv_send_wr* refused = nullptr;
   return ibv_post_send(pair_.get(), &request, &refused);
 }

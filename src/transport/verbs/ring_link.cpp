@@ -30,9 +30,13 @@ constexpr int flush_naps = 90;
 
 }  // namespace
 
-RingLink::RingLink(const Port& port, const Options& options, std::unique_ptr<transport::Link> side,
-                   std::size_t ring_bytes)
-    : port_(port), options_(options), side_(std::move(side)), pair_(port, Flow::ring_size_for(ring_bytes)) {}
+RingLink::RingLink(const Port& port, const Options& options, Loopback* loopback,
+                   std::unique_ptr<transport::Link> side, std::size_t ring_bytes)
+    : port_(port),
+      options_(options),
+      side_(std::move(side)),
+      loopback_(loopback),
+      pair_(port, Flow::ring_size_for(ring_bytes)) {}
 
 RingLink::~RingLink() {
   if (!maker_.is_this_process() || !handshake_.complete()) return;
@@ -48,7 +52,7 @@ std::size_t RingLink::write(std::span<const iovec> pieces) {
   if (!connected()) return 0;
   Cursor cursor(pieces);
   std::size_t moved = 0;
-  while (cursor.left() > 0 && !failure_ && !departure_) {
+  while (cursor.left() > 0 && is_sound()) {
     const std::uint32_t bytes = std::min<std::size_t>(flow_.writable(), cursor.left());
     if (bytes == 0) {
       // The caller has other links to serve, so one call takes no more than the room that it finds.
@@ -63,7 +67,7 @@ std::size_t RingLink::write(std::span<const iovec> pieces) {
 
   return_credit();
   look_at_side_now_and_then();
-  if (failure_ || departure_) throw_ending();
+  if (!is_sound()) throw_ending();
   return 0;
 }
 
@@ -77,25 +81,35 @@ std::size_t RingLink::read(std::span<const iovec> pieces) {
     flow_.consumed(bytes);
     moved += bytes;
   }
+  declined_ -= std::min<std::size_t>(declined_, moved);
+  // The adapter cannot reach these pieces, so the rest of the loan must come through the ring.
+  if (offer_ && moved == 0 && cursor.left() > 0 && flow_.may_send()) answer_offer();
   return_credit();
-  if (moved > 0) return moved;
+  if (moved == 0) check_for_more();
+  return moved;
+}
 
+/// Throws if nothing more can be read.
+void RingLink::check_for_more() {
   look_at_side_now_and_then();
-  if (!failure_ && !departure_) return 0;
+  if (is_sound()) return;
   // Data may have come between the poll and the look.
   while (poll()) continue;
   if (flow_.readable() == 0 && !more_may_arrive()) throw_ending();
-  return 0;
 }
 
 bool RingLink::is_safely_sent() {
   // Nothing has been written then, and what may have come cannot be booked yet.
   if (!handshake_.complete()) return true;
-  if (flow_.needs_flush()) check_post(pair_.post_flush(flow_.id_of_all()));
+  if (!failure_ && flow_.needs_flush()) check_post(pair_.post_flush(flow_.id_of_all()));
   poll();
-  if (flow_.unacknowledged() == 0) return true;
+  return flow_.unacknowledged() == 0 || has_stopped_acknowledging();
+}
+
+/// True if the peer has left. Throws if the link has failed otherwise.
+bool RingLink::has_stopped_acknowledging() {
   look_at_side_now_and_then();
-  if (!failure_ && !departure_) return false;
+  if (is_sound()) return false;
   // A peer that has read all may leave before its acknowledgement has got through.
   look_at_side();
   if (!departure_) throw_ending();
@@ -138,7 +152,7 @@ void RingLink::book(const ibv_wc& completion) {
   } else if ((completion.opcode & IBV_WC_RECV) == 0) {
     flow_.completed(completion.wr_id);
   } else if (!garbled_ && completion.opcode == IBV_WC_RECV_RDMA_WITH_IMM &&
-             flow_.arrived(ntohl(completion.imm_data))) {
+             take_message(ntohl(completion.imm_data))) {
     ++receives_used_;
   } else {
     garbled_ = true;
@@ -146,8 +160,14 @@ void RingLink::book(const ibv_wc& completion) {
   }
 }
 
+/// False if it breaks the protocol.
+bool RingLink::take_message(std::uint32_t immediate) {
+  const std::optional<Notice::Kind> kind = Flow::notice_in(immediate);
+  return flow_.arrived(immediate) && (!kind || take_notice(*kind));
+}
+
 void RingLink::return_credit() {
-  if (flow_.credit_is_due() && !failure_ && !departure_) check_post(pair_.post(flow_.send(0)));
+  if (flow_.credit_is_due() && is_sound()) check_post(pair_.post(flow_.send(0)));
 }
 
 void RingLink::check_post(int error) {
@@ -203,10 +223,10 @@ std::string RingLink::name() const {
 
 /// Destroying the queue pair drops what the peer has not acknowledged.
 void RingLink::flush() {
-  if (flow_.unacknowledged() == 0 || failure_ || departure_) return;
+  if (flow_.unacknowledged() == 0 || !is_sound()) return;
   if (flow_.needs_flush()) check_post(pair_.post_flush(flow_.id_of_all()));
   const Clock::time_point spin_until = Clock::now() + flush_spin;
-  for (int naps = 0; flow_.unacknowledged() > 0 && !failure_ && !departure_ && naps < flush_naps;) {
+  for (int naps = 0; flow_.unacknowledged() > 0 && is_sound() && naps < flush_naps;) {
     const std::uint32_t before = flow_.unacknowledged();
     poll();
     if (flow_.unacknowledged() < before) {
