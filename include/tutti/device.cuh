@@ -52,7 +52,7 @@ __device__ __forceinline__ bool await(const Window& window, int rank, const std:
   while (acquire(flag) < count) {
     if (++looks % patience != 0) continue;
     if (acquire(window.stop) != 0) {
-      release(&window.counts[window.rank]->halted, 1);
+      release(window.halted, 1);
       return false;
     }
     if (acquire(&window.waits[rank]) == 0) release(&window.waits[rank], window.waitName);
@@ -66,9 +66,11 @@ __device__ __forceinline__ bool await(const Window& window, int rank, const std:
 }
 
 /// Also a barrier for the block.
-__device__ __forceinline__ bool is_halted(const Window& window) {
-  return __syncthreads_or(thread_index() == 0 && acquire(&window.counts[window.rank]->halted) != 0 ? 1 : 0) !=
-         0;
+__device__ __forceinline__ bool is_halted(const Window& window, unsigned slot) {
+  if (slot >= TUTTI_DEVICE_SLOTS) __trap();
+  const bool halted = thread_index() == 0 &&
+                      (acquire(window.halted) != 0 || (window.asksStop != 0 && acquire(window.stop) != 0));
+  return __syncthreads_or(halted ? 1 : 0) != 0;
 }
 
 template <typename Word>
@@ -93,7 +95,7 @@ __device__ __forceinline__ T* local(const Window& window, std::size_t offset = 0
 /// Waits for the block that has `slot` on every other rank, and then sees all that they did before. False if
 /// the communicator has failed or been aborted: the kernel should return, and ncclCommGetAsyncError says why.
 [[nodiscard]] __device__ __forceinline__ bool barrier(const Window& window, unsigned slot = blockIdx.x) {
-  if (detail::is_halted(window)) return false;
+  if (detail::is_halted(window, slot)) return false;
   tuttiDeviceCounts_t& own = *window.counts[window.rank];
   const std::uint64_t count = own.barriers[slot] + 1;
   const auto first = static_cast<int>(detail::thread_index());
@@ -124,7 +126,7 @@ __device__ __forceinline__ void put(const Window& window, int rank, std::size_t 
 
 /// Sends `rank` one signal. When it has waited for it, it sees all that this block did before.
 __device__ __forceinline__ void signal(const Window& window, int rank, unsigned slot = blockIdx.x) {
-  if (detail::is_halted(window) || detail::thread_index() != 0) return;
+  if (detail::is_halted(window, slot) || detail::thread_index() != 0) return;
   detail::release(&window.counts[rank]->signals[slot][window.rank],
                   ++window.counts[window.rank]->sent[slot][rank]);
 }
@@ -139,6 +141,7 @@ __device__ __forceinline__ void put_signal(const Window& window, int rank, std::
 /// Waits for the next signal from `rank`. Signals are counted, so none is lost. False as for barrier().
 [[nodiscard]] __device__ __forceinline__ bool wait_signal(const Window& window, int rank,
                                                           unsigned slot = blockIdx.x) {
+  if (detail::is_halted(window, slot)) return false;
   tuttiDeviceCounts_t& own = *window.counts[window.rank];
   const bool failed = detail::thread_index() == 0 &&
                       !detail::await(window, rank, &own.signals[slot][rank], ++own.taken[slot][rank]);

@@ -27,7 +27,6 @@ typedef struct {
   uint64_t barriers[TUTTI_DEVICE_SLOTS];
   uint64_t sent[TUTTI_DEVICE_SLOTS][TUTTI_DEVICE_MAX_RANKS];
   uint64_t taken[TUTTI_DEVICE_SLOTS][TUTTI_DEVICE_MAX_RANKS];
-  uint64_t halted;
 } tuttiDeviceCounts_t;
 
 /* One window of every rank, as this rank's kernels see them. Pass it to a kernel by value. */
@@ -40,6 +39,10 @@ typedef struct {
 
   /* The rest is for device.cuh. */
   tuttiDeviceCounts_t* counts[TUTTI_DEVICE_MAX_RANKS];
+  /* In device memory: set once any kernel of this rank has given up. */
+  uint64_t* halted;
+  /* Not 0 if a call can fail without setting that, so that `stop` has to be asked too. */
+  int asksStop;
   /* In host memory: whether to give up, and the bits of the ranks that have left. */
   const uint64_t* stop;
   const uint64_t* departed;

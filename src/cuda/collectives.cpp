@@ -6,8 +6,8 @@
 namespace tutti::cuda {
 namespace {
 
-/// Kernels count the bytes of a piece in 32 bits.
-constexpr std::size_t longest_direct_piece = 1024 * MiB;
+/// Between two pieces a lane looks whether a peer has taken its buffers back.
+constexpr std::size_t longest_direct_piece = 4 * MiB;
 
 bool overlap(std::span<const std::byte> left, std::span<const std::byte> right) {
   return std::less()(left.data(), right.data() + right.size()) &&

@@ -59,8 +59,8 @@ Notice Exports::describe(void* data, std::size_t bytes, Descriptor& descriptor) 
 }
 
 std::shared_ptr<Exposure> Exports::add(void* data, std::size_t bytes, bool is_window) {
-  Descriptor descriptor;
-  Notice notice = describe(data, bytes, descriptor);
+  const auto descriptor = std::make_shared<Descriptor>();
+  Notice notice = describe(data, bytes, *descriptor);
   const bool is_fit = notice.kind != Notice::Kind::unfit;
   // Peers count the windows, so they hear of each.
   if (!is_fit && !is_window) return nullptr;
@@ -88,16 +88,26 @@ std::shared_ptr<Exposure> Exports::add(void* data, std::size_t bytes, bool is_wi
   return loan;
 }
 
-bool Exports::tell(int peer, Notice notice, const Descriptor& descriptor) {
-  if (!sockets_.contains(peer)) {
+bool Exports::tell(int peer, Notice notice, std::shared_ptr<const Descriptor> descriptor) {
+  if (!lines_.contains(peer)) {
     std::optional<LocalSocket> socket = LocalSocket::connect(socket_name_of(offers_[peer]));
     // Once a rank has gone, anyone may take its socket's name.
     if (!socket || footing_.membership.health.departed().contains(peer)) return false;
-    sockets_.emplace(peer, std::move(*socket));
+    lines_.emplace(peer, Line{std::move(*socket)});
   }
   notice.password = offers_[peer].password;
   notice.rank = footing_.membership.rank;
-  return sockets_.at(peer).try_send(std::as_bytes(std::span(&notice, 1)), descriptor.get());
+  Line& line = lines_.at(peer);
+  line.unsent.emplace_back(notice, std::move(descriptor));
+  line.flush();
+  return true;
+}
+
+void Exports::Line::flush() {
+  for (; !unsent.empty(); unsent.pop_front()) {
+    const auto& [notice, descriptor] = unsent.front();
+    if (!socket.try_send(std::as_bytes(std::span(&notice, 1)), descriptor ? descriptor->get() : -1)) return;
+  }
 }
 
 void Exports::note_answer(Entry& entry, int peer, std::byte* address) {
@@ -133,16 +143,16 @@ void Exports::attach(const Exposure& exposure, std::shared_ptr<void> mapping) {
   entries_.at(exposure.serial).attached.push_back(std::move(mapping));
 }
 
-void Exports::take_receipts(int peer) {
+void Exports::attend(int peer) {
   Receipt receipt{};
   LocalSocket::Received received{};
-  while ((received = sockets_.at(peer).receive(std::as_writable_bytes(std::span(&receipt, 1)))) ==
+  while ((received = lines_.at(peer).socket.receive(std::as_writable_bytes(std::span(&receipt, 1)))) ==
          LocalSocket::Received::message) {
     if (const auto found = entries_.find(receipt.serial); found != entries_.end())
       note_answer(found->second, peer, receipt.address);
   }
-  if (received == LocalSocket::Received::nothing_yet) return;
-  sockets_.erase(peer);
+  if (received == LocalSocket::Received::nothing_yet) return lines_.at(peer).flush();
+  lines_.erase(peer);
   for (auto& [serial, entry] : entries_) {
     if (entry.unanswered.contains(peer)) note_answer(entry, peer, nullptr);
   }
@@ -152,7 +162,7 @@ bool Exports::serve() {
   std::vector<std::uint64_t> dropped;
   std::unique_lock lock(mutex_);
   for (const int peer : peers_) {
-    if (sockets_.contains(peer)) take_receipts(peer);
+    if (lines_.contains(peer)) attend(peer);
   }
   for (const auto& [serial, entry] : entries_) {
     if (entry.loan.expired()) dropped.push_back(serial);
@@ -174,7 +184,10 @@ bool Exports::serve() {
 
 void Exports::add_interests(Interests& interests) const {
   const std::lock_guard lock(mutex_);
-  for (const auto& [peer, socket] : sockets_) interests.push_back(socket.interest());
+  for (const auto& [peer, line] : lines_) {
+    interests.push_back(line.socket.interest());
+    if (!line.unsent.empty()) interests.back().events |= POLLOUT;
+  }
 }
 
 }  // namespace tutti::cuda

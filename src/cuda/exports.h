@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -44,9 +45,19 @@ class Exports {
     std::vector<std::shared_ptr<void>> attached;
   };
 
+  /// The way to one peer, and the notices for which it has had no room.
+  struct Line {
+    bootstrap::LocalSocket socket;
+    std::deque<std::pair<Notice, std::shared_ptr<const Descriptor>>> unsent;
+
+    void flush();
+  };
+
   Notice describe(void* data, std::size_t bytes, Descriptor& descriptor) const;
-  bool tell(int peer, Notice notice, const Descriptor& descriptor);
-  void take_receipts(int peer);
+  /// False if the peer has gone.
+  bool tell(int peer, Notice notice, std::shared_ptr<const Descriptor> descriptor);
+  /// Takes its receipts, and sends what it now has room for.
+  void attend(int peer);
   void note_answer(Entry& entry, int peer, std::byte* address);
 
   const Footing& footing_;
@@ -60,7 +71,7 @@ class Exports {
   /// Guards the rest.
   mutable std::mutex mutex_;
   std::condition_variable answered_;
-  std::map<int, bootstrap::LocalSocket> sockets_;
+  std::map<int, Line> lines_;
   std::map<std::uint64_t, Entry> entries_;
   /// Serials of those that can be used. The driver never uses an id twice, so a buffer that was freed without
   /// being deregistered is not taken for a new one at its address.

@@ -43,16 +43,16 @@ Setup::Setup(const Footing& footing, Gpu gpu)
     return;
   }
 
-  pin_controls();
-  constexpr std::size_t state_bytes = plan::max_lanes * sizeof(LaneState);
-  team_.lane_states = reinterpret_cast<LaneState*>(allocate_flags(state_bytes, state_bytes));
+  prepare_kernels();
   constexpr std::size_t lap_bytes = Lap::capacity * sizeof(Lap);
   if (membership_.timekeeper != nullptr)
     team_.laps = reinterpret_cast<Lap*>(allocate_flags(lap_bytes, lap_bytes));
   offer();
 }
 
-void Setup::pin_controls() {
+void Setup::prepare_kernels() {
+  constexpr std::size_t state_bytes = plan::max_lanes * sizeof(LaneState);
+  team_.lane_states = reinterpret_cast<LaneState*>(allocate_flags(state_bytes, state_bytes));
   const std::span controls(reinterpret_cast<std::byte*>(layout_.controls), layout_.host_areas);
   team_.controls = reinterpret_cast<Control*>(holdings_.pin(context(), controls));
 }
@@ -198,7 +198,7 @@ void Setup::settle(bool through_host) {
 void Setup::equip(tuttiDeviceWindow_t& window) {
   std::call_once(equipped_, [this] {
     if (team_.ranks > 1) return;
-    pin_controls();
+    prepare_kernels();
     lone_counts_ = allocate_flags(sizeof(tuttiDeviceCounts_t), sizeof(tuttiDeviceCounts_t));
   });
   window.rank = team_.rank;
@@ -208,6 +208,8 @@ void Setup::equip(tuttiDeviceWindow_t& window) {
         team_.ranks == 1 ? lone_counts_ : team_.areas[rank] + counts_offset);
   }
   Control& control = team_.controls[team_.rank];
+  window.halted = &team_.lane_states[0].halted;
+  window.asksStop = team_.uses_engines ? 1 : 0;
   window.stop = &control.stop;
   window.departed = &control.departed;
   window.waits = control.waits[programmed];

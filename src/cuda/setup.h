@@ -31,7 +31,8 @@ class Setup {
   enum class Stage { offered, mapped, proven, ready };
 
   void offer();
-  void pin_controls();
+  /// Gives the team its controls and the states of its lanes.
+  void prepare_kernels();
   bool map_areas();
   std::byte* reach(const Offer& peer);
   void greet(bool checks);

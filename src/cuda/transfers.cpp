@@ -10,8 +10,9 @@ void Transfers::add(const Call& call) {
   const std::size_t bytes = call.bytes();
   const Cut cut = spread(bytes, bytes, lanes_for(bytes, tuning, tuning.peer_lanes), tuning.peer_lane_bytes);
   std::byte* buffer = sends ? const_cast<std::byte*>(call.send) : call.receive;
-  // An exposed send cannot end before its receive, so one that a slot would hold goes into the mailbox.
-  const bool is_long = cut.rounds > 1 || (bytes >= tuning.direct_from && bytes > tuning.slot_bytes);
+  // An exposed send waits for its receive. A receiver behind gates relies on a send of one round not to.
+  const bool is_long =
+      cut.rounds > 1 || (!team_.gated && bytes >= tuning.direct_from && bytes > tuning.slot_bytes);
   const std::shared_ptr<const Exposure> exposure =
       sends && is_long && tuning.works_in_place && means_.find ? means_.find(buffer, bytes) : nullptr;
   if (exposure) exposures_.push_back(exposure);
@@ -27,7 +28,7 @@ void Transfers::add(const Call& call) {
                      .sends = sends,
                      .sequence = call.signature.sequence});
   longest_ = std::max(longest_, channel.size());
-  fits_mailboxes_ = fits_mailboxes_ && cut.rounds == 1 && channel.size() == 1 && !exposure;
+  fits_mailboxes_ = fits_mailboxes_ && cut.rounds == 1 && channel.size() == 1;
 }
 
 void Transfers::plan(std::vector<Launch>& launches) const {

@@ -56,7 +56,10 @@ std::shared_ptr<void> allocate_shareable(Gpu gpu, std::size_t bytes) {
   }
   return {memory.get(), [memory, context = static_cast<CUcontext>(gpu.context)](void*) {
             const Housekeeping housekeeping(context);
-            find_driver()->cuCtxSynchronize();
+            // Synchronising the context would spoil a capture that is under way. Freeing waits as well, and
+            // does not.
+            CUdeviceptr scrap = 0;
+            if (find_driver()->cuMemAlloc(&scrap, 1) == CUDA_SUCCESS) find_driver()->cuMemFree(scrap);
           }};
 }
 

@@ -11,7 +11,6 @@
   X(cuCtxPopCurrent)                   \
   X(cuCtxPushCurrent)                  \
   X(cuCtxSetCurrent)                   \
-  X(cuCtxSynchronize)                  \
   X(cuCtxEnablePeerAccess)             \
   X(cuDeviceCanAccessPeer)             \
   X(cuDeviceGet)                       \

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "address_space.h"
-#include "capture.h"
 
 namespace tutti::emulator {
 namespace {
@@ -135,14 +134,6 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
   return driver_call([&] { output(context) = stack.top() == nullptr ? nullptr : stack.top()->handle(); });
-}
-
-CUresult cuCtxSynchronize() {
-  return driver_call([&] {
-    Context& context = current_context();
-    capture::forbid_unsafe_call();
-    context.drain();
-  });
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {

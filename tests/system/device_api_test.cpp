@@ -100,17 +100,27 @@ TEST_P(DeviceApi, PutsSignalsAndBarriersKeepTheirOrder) {
   }
 }
 
-TEST_P(DeviceApi, AbortEndsAKernelThatWaits) {
+TEST_P(DeviceApi, NoPeerTakesWhatFollowsAStoppedKernelForAResult) {
   run(2, [](Crew& crew) {
     const Communicator comm(crew);
+    const Cases cases = {{.count = 5}};
+    Checker checker(crew, cases);
     Rounds rounds(crew, comm, Storage::library);
-    if (crew.rank() != 0) return;
-    rounds.launch(2, 16);
-    rounds.launch(2, 16);
-    EXPECT_EQ(cuda::driver().cuStreamQuery(rounds.stream()), CUDA_ERROR_NOT_READY);
-    // As an abort does, but the communicator stays, and so freeing need not wait for the other rank.
-    TUTTI_OK(ncclCommRevoke(comm.get(), 0));
-    rounds.expect_finished(0);
+    checker.prepare(cases);
+    gpu::synchronize(rounds.stream());
+    crew.barrier();
+    if (crew.rank() == 0) {
+      rounds.launch(2, 16);
+      rounds.launch(2, 16);
+      checker.issue(comm);
+      EXPECT_EQ(cuda::driver().cuStreamQuery(rounds.stream()), CUDA_ERROR_NOT_READY);
+      TUTTI_OK(ncclCommRevoke(comm.get(), 0));
+      rounds.expect_finished(0);
+    }
+    crew.barrier();
+    if (crew.rank() == 1) {
+      EXPECT_TRUE(blames(outcome(crew, checker, comm), 0));
+    }
   });
 }
 

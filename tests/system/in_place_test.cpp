@@ -1,6 +1,9 @@
 // Registered buffers and windows, which the peers' kernels and copy engines use where they are.
 
+#include <csignal>
 #include <thread>
+
+#include <tutti/device_window.h>
 
 #include "base/sizes.h"
 #include "support/failure.h"
@@ -71,6 +74,18 @@ TEST_P(InPlace, EveryCallIsRightHoweverRanksRegister) {
         checker.verify();
       }
     }
+  });
+}
+
+TEST_P(InPlace, APassMayTakeSeveralRounds) {
+  run(2, [](Crew& crew) {
+    crew.set_environment("NCCL_MAX_CTAS", "1");
+    const Communicator comm(crew);
+    constexpr std::size_t many = 13 * MiB / sizeof(float) + 5;
+    const Cases cases = {{.count = many, .in_place = true},
+                         {.operation = broadcast, .count = many, .in_place = true},
+                         {.operation = send_receive, .count = many, .root = 1}};
+    Registered(crew, comm, cases).check(comm, cases);
   });
 }
 
@@ -172,6 +187,8 @@ TEST_P(InPlaceProcesses, ALatePeerNeitherTrustsNorWritesTheBuffersOfAStoppedCall
                                   {.operation = send_receive, .count = count, .root = 1},
                                   {.operation = scatter, .count = count}}) {
       SCOPED_TRACE(describe(spec));
+      // Behind gates, a message this small would be staged.
+      crew.set_environment("TUTTI_GPU_WAIT", spec.operation == send_receive ? "kernel" : nullptr);
       Gate gate;
       const Communicator comm = direct_communicator(crew, "ZERO");
       Registered checker(crew, comm, {spec});
@@ -197,6 +214,48 @@ TEST_P(InPlaceProcesses, ALatePeerNeitherTrustsNorWritesTheBuffersOfAStoppedCall
       EXPECT_EQ(call.find_stray_write(), "");
       EXPECT_TRUE(crew.rank() == 1 || std::ranges::equal(before, call.output()));
     }
+  });
+}
+
+TEST_P(InPlaceProcesses, APeerThatIsStoppedMissesNoWindow) {
+  run(2, [](Crew& crew) {
+    const Communicator comm(crew);
+    const Region region(Storage::device, 100);
+    // More than a socket holds. Those of host memory need no answer.
+    const auto register_all = [&] {
+      ncclWindow_t window = nullptr;
+      for (int index = 0; index < 2000; ++index)
+        TUTTI_OK(ncclCommWindowRegister(comm.get(), &window, 1, &window, 0));
+    };
+    if (crew.rank() == 1) register_all();
+    crew.barrier();
+    if (crew.rank() == 0) {
+      crew.signal(1, SIGSTOP);
+      register_all();
+      crew.signal(1, SIGCONT);
+    }
+    const Registration last(comm.get(), region, Registering::windows);
+    tuttiDeviceWindow_t window{};
+    EXPECT_TRUE(succeeds(tuttiWinGetDeviceWindow(comm.get(), last.window(), &window)));
+    crew.barrier();
+  });
+}
+
+TEST_P(InPlaceProcesses, FreeingLeavesACaptureAlone) {
+  run(1, [](Crew& crew) {
+    const Region region(Storage::device, 100);
+    std::shared_ptr<std::byte> memory = gpu::allocate(Storage::library, 100);
+    const Graph graph(stream_of(crew), [&] {
+      region.upload(0, 1, stream_of(crew));
+      memory.reset();
+    });
+    *region.image() = std::byte{7};
+    graph.launch();
+    gpu::synchronize(stream_of(crew));
+    *region.image() = std::byte{0};
+    region.download(0, 1, stream_of(crew));
+    gpu::synchronize(stream_of(crew));
+    EXPECT_EQ(*region.image(), std::byte{7});
   });
 }
 

@@ -18,8 +18,7 @@ class BundleBlock {
   __device__ __forceinline__ void run() {
     const Stretch stretch = launch_.stretch;
     before_ = lead_.barriers - (stretch.begins ? 0 : launch_.count);
-    if (in_any_thread(load_relaxed(&lead_.halted) != 0)) return;
-    if (stretch.begins && finds_stop_at_start(team_)) return halt();
+    if (is_halted(team_, 0)) return;
     Timer(team_).start(stretch.begins);
     list_areas(team_);
 
@@ -27,10 +26,10 @@ class BundleBlock {
       for_own_jobs([this](const Job& job, std::uint64_t barriers) {
         Staging(team_, job, 0, barriers).stage(0, !job.reduces, PlainCopier());
       });
-      if (!arrive()) return halt();
+      if (!arrive()) return give_up();
     }
     if (!stretch.ends) return;
-    if (!meet_peers()) return halt();
+    if (!meet_peers()) return give_up();
     for_own_jobs([this](const Job& job, std::uint64_t barriers) {
       const Staging staging(team_, job, 0, barriers + 1);
       if (!job.reduces) return staging.collect(0);
@@ -106,16 +105,27 @@ class BundleBlock {
     for_own_peers(team_, [this](int peer) {
       link_to(peer).raise_flag(arrived, after(), launch_.parcels[launch_.count - 1].mark);
     });
-    if (threadIdx.x == 0) lead_.barriers = after();
+    if (threadIdx.x == 0) {
+      lead_.barriers = after();
+      lead_.arrived_at = nanoseconds();
+    }
     return true;
   }
 
   /// Block 0 compares the marks, and so holds the stream until there is a verdict.
   __device__ __forceinline__ bool meet_peers() const {
     bool failed = false;
-    for_own_peers(team_, [&](int peer) { failed = failed || !link_to(peer).await_arrival(after()); });
+    for_own_peers(team_, [&](int peer) {
+      // A peer that goes call by call is awaited call by call, so that a report names the right one.
+      for (int index = 0; index < launch_.count && !failed; ++index) {
+        if (blockIdx.x != 0 || link_to(peer).has_reached(arrived, after())) index = launch_.count - 1;
+        failed = !link_to(peer, index).await_arrival(before_ + index + 1);
+      }
+    });
     if (in_any_thread(failed)) return false;
     if (blockIdx.x != 0) return true;
+    if (const CallName first = launch_.parcels[0].call(); measures_delay(first))
+      record_delay(team_, first, lead_.arrived_at);
 
     for_own_marks([&](const Link& link, std::uint64_t count, Mark mark) {
       failed = failed || !link.mark(arrived, count).agrees_with(mark);
@@ -131,8 +141,8 @@ class BundleBlock {
     return false;
   }
 
-  __device__ __forceinline__ void halt() const {
-    if (threadIdx.x == 0) store_relaxed(&lead_.halted, std::uint64_t{1});
+  __device__ __forceinline__ void give_up() const {
+    if (threadIdx.x == 0) halt(team_, 0);
   }
 
   const BundleLaunch& launch_;

@@ -21,7 +21,10 @@ class CollectiveLane {
   /// Broadcast, all-gather, gather, scatter and all-to-all.
   __device__ __forceinline__ void move() {
     run([this](std::uint32_t segment) {
-      if (course_.mode == Mode::direct) return DirectPass(launch_).move();
+      if (course_.mode == Mode::direct) {
+        for (std::uint32_t round = 0; goes_on(round); ++round) DirectPass(launch_).move(round);
+        return;
+      }
       if (segment < job_.cut.rounds) staging().stage(segment, /*keeps_own=*/true, PlainCopier());
       if (segment >= 1) staging().collect(segment - 1);
     });
@@ -51,11 +54,9 @@ class CollectiveLane {
       const bool direct = course_.mode == Mode::direct;
       const std::uint32_t rounds = job_.cut.rounds;
       if (!direct && segment < rounds) staging().stage(segment, /*keeps_own=*/false, copier);
-      const std::uint32_t sums = direct                              ? launch_.direct_cut.rounds
-                                 : segment >= 1 && segment <= rounds ? 1
-                                                                     : 0;
+      const bool sums = segment >= 1 && segment <= rounds;
 #pragma unroll 1
-      for (std::uint32_t index = 0; index < sums; ++index) {
+      for (std::uint32_t index = 0; direct ? goes_on(index) : sums && index == 0; ++index) {
         const Sum sum = direct ? DirectPass(launch_).sum(index, is_ragged_) : staging().sum(segment - 1);
         if (sum.to.first != nullptr) combiner(sum);
       }
@@ -69,31 +70,52 @@ class CollectiveLane {
     const Stretch stretch = launch_.stretch;
     barriers_ = state.barriers;
     course_ = stretch.begins ? Course{launch_.exposes ? Mode::exposed : Mode::staged, 0} : state.course;
-    if (state.halted != 0) return;
     if (course_.mode == Mode::finished) return pass_gates();
-    bool healthy = !(stretch.begins && finds_stop_at_start(team_));
+    // A call that has begun goes on to its next wait, where it withdraws its buffers if it must.
+    if (stretch.begins && is_halted(team_, blockIdx.x)) {
+      if (threadIdx.x == 0) state.course.mode = Mode::halted;
+      return;
+    }
+    if (course_.mode == Mode::halted) return;
     Timer(team_).start(stretch.begins);
     list_areas(team_);
 #pragma unroll 1
-    while (healthy) {
-      if (course_.segment != 0) healthy = meet_peers(state);
-      if (!healthy) break;
+    while (true) {
+      if (course_.segment != 0 && !meet_peers(state)) return give_up(state);
       const bool is_last = course_.segment == (course_.mode == Mode::staged ? launch_.barriers : 2);
       if (course_.mode == Mode::staged || course_.segment == 1) work(course_.segment);
+      if (is_cut_short_) return give_up(state);
       if (is_last) {
         finish();
         break;
       }
       arrive();
-      if (course_.segment++ == 0 && keeps_time()) state.arrived_at = arrived_at_ = nanoseconds();
+      if (course_.segment++ == 0 && measures_delay(launch_.call))
+        state.arrived_at = arrived_at_ = nanoseconds();
       if (!stretch.ends) break;
     }
-    if (!healthy && course_.mode != Mode::staged && course_.segment != 0) withdraw();
     // Every way here has a block barrier, so all threads have read the state.
     if (threadIdx.x != 0) return;
     state.barriers = barriers_;
-    state.halted = healthy ? 0 : 1;
     state.course = course_;
+  }
+
+  /// Whether a direct pass has that round, and no peer has taken its buffers back.
+  __device__ __forceinline__ bool goes_on(std::uint32_t round) {
+    if (round == launch_.direct_cut.rounds) return false;
+    if (round != 0) is_cut_short_ = !all_stand_by();
+    return !is_cut_short_;
+  }
+
+  /// A rank raises its flag, fences and looks here; one that withdraws fences and then looks at the flag. So
+  /// either this sees the withdrawal, or the peer knows that it must wait.
+  __device__ __forceinline__ bool all_stand_by() const {
+    bool failed = false;
+    for_own_peers(team_, [&](int peer) {
+      fence();
+      failed = failed || !Link(team_, peer, launch_.call).stands_by(arrived, barriers_);
+    });
+    return !in_any_thread(failed);
   }
 
   __device__ __forceinline__ void arrive() {
@@ -126,8 +148,8 @@ class CollectiveLane {
       some_stage = some_stage || !theirs.is_exposed();
     });
     const bool is_plain = !in_any_thread(failed || some_expose || course_.mode == Mode::exposed);
-    if (course_.segment == 1 && keeps_time())
-      record_delay(launch_.stretch.begins ? arrived_at_ : state.arrived_at);
+    if (course_.segment == 1 && measures_delay(launch_.call))
+      record_delay(team_, launch_.call, launch_.stretch.begins ? arrived_at_ : state.arrived_at);
     if (is_plain) return true;
     if (in_any_thread(failed)) return false;
     if (!in_any_thread(some_stage || course_.mode == Mode::staged)) return list_buffers();
@@ -136,31 +158,32 @@ class CollectiveLane {
   }
 
   __device__ __forceinline__ bool list_buffers() {
-    bool failed = false;
     std::uintptr_t addresses = address_of(job_.own.send) | address_of(job_.own.receive);
     if (static_cast<unsigned>(team_.rank) % blockDim.x == threadIdx.x)
       block_shared<Directory>().of[team_.rank] = job_.own;
     for_own_peers(team_, [&](int peer) {
-      const Link link(team_, peer, launch_.call);
-      if (launch_.pushes) fence();
-      failed = failed || !link.stands_by(arrived, barriers_);
-      const Buffers buffers = block_shared<Directory>().of[peer] = link.buffers(arrived);
+      const Buffers buffers = block_shared<Directory>().of[peer] = Link(team_, peer).buffers(arrived);
       addresses |= address_of(buffers.send) | address_of(buffers.receive);
     });
     is_ragged_ = in_any_thread(addresses % pack_bytes != 0);
-    if (in_any_thread(failed)) return false;
     course_.mode = Mode::direct;
-    return true;
+    return all_stand_by();
   }
 
-  /// The program may reuse the buffers as soon as the kernel has ended.
-  __device__ __forceinline__ void withdraw() const {
-    constexpr std::uint64_t longest_pass = 250'000'000;
-    const std::uint64_t exposed_at = course_.mode == Mode::direct ? barriers_ - 1 : barriers_;
+  /// The program may reuse or free the buffers as soon as the kernel has ended.
+  __device__ __forceinline__ void give_up(LaneState& state) const {
+    if (threadIdx.x == 0) {
+      halt(team_, blockIdx.x);
+      state.course.mode = Mode::halted;
+    }
+    if (course_.mode == Mode::staged) return;
+    const std::uint64_t exposed_at = barriers_ - (course_.segment - 1);
     for_own_peers(team_, [&](int peer) { Link(team_, peer).withdraw(arrived, exposed_at); });
-    if (!launch_.pushes) return;
-    const std::uint64_t until = nanoseconds() + longest_pass;
-    for_own_peers(team_, [&](int peer) { Link(team_, peer).outwait_writes(exposed_at, until); });
+    const std::uint64_t now = nanoseconds();
+    for_own_peers(team_, [&](int peer) {
+      const Link link(team_, peer);
+      if (link.has_reached(arrived, exposed_at)) link.outwait(arrived, exposed_at + 1, now);
+    });
   }
 
   __device__ __forceinline__ void finish() {
@@ -178,20 +201,6 @@ class CollectiveLane {
     });
   }
 
-  __device__ __forceinline__ bool keeps_time() const {
-    return blockIdx.x == 0 && threadIdx.x == 0 && all_need_all(launch_.call.collective);
-  }
-
-  /// The host's memory is far away, so a short wait is left out.
-  __device__ __forceinline__ void record_delay(std::uint64_t since) const {
-    constexpr std::uint64_t shortest = 20'000;
-    const std::uint64_t delay = nanoseconds() - since;
-    if (delay < shortest) return;
-    const auto sequence = static_cast<std::uint32_t>(launch_.call.number);
-    store_relaxed(&team_.controls[team_.rank].delays[sequence % Control::delay_count],
-                  delay / 1000 << 32 | sequence);
-  }
-
   const CollectiveLaunch& launch_;
   const Team& team_;
   const Job& job_;
@@ -200,6 +209,7 @@ class CollectiveLane {
   std::uint64_t arrived_at_ = 0;
   Course course_{};
   bool is_ragged_ = false;
+  bool is_cut_short_ = false;
 };
 
 }  // namespace tutti::cuda

@@ -24,12 +24,11 @@ class DirectPass {
   }
 
   /// Each rank starts with itself, which spreads the load.
-  __device__ __forceinline__ void move() const {
+  __device__ __forceinline__ void move(std::uint64_t round) const {
     if (!job_.is_receiver(team_.rank)) return;
 #pragma unroll 1
-    for (std::uint64_t turn = 0; turn < std::uint64_t{cut_.rounds} * team_.ranks; ++turn) {
-      const std::uint64_t round = turn / team_.ranks;
-      const int peer = team_.after(static_cast<int>(turn % team_.ranks));
+    for (int distance = 0; distance < team_.ranks; ++distance) {
+      const int peer = team_.after(distance);
       if (!job_.is_sender(peer)) continue;
       const std::byte* from = block_shared<Directory>().of[peer].send +
                               cut_.offset(round, blockIdx.x, job_.send_blocks ? team_.rank : 0);

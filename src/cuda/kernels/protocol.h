@@ -105,6 +105,7 @@ struct Course {
     exposed,
     direct,
     finished,
+    halted,
   };
 
   Mode mode;
@@ -114,8 +115,8 @@ struct Course {
 /// Device memory that only this rank uses, for one lane.
 struct alignas(line_pair) LaneState {
   std::uint64_t barriers;
-  /// Set when the lane gives up. It then does nothing ever again, so no peer can take a later call's data for
-  /// this one's.
+  /// Set when the lane gives up; lane 0's also when any other does, or one of the program's kernels. It then
+  /// does nothing ever again, so no peer can take a later call's data for this one's.
   std::uint64_t halted;
   Course course;
   /// On lane 0, by nanoseconds(): when the present call began, and when it came to its first barrier.

@@ -18,10 +18,33 @@ __device__ __forceinline__ bool in_any_thread(bool condition) {
   return __syncthreads_or(condition ? 1 : 0) != 0;
 }
 
-/// Whether the host has said stop, for a launch that would otherwise not look. The whole block must ask.
-__device__ __forceinline__ bool finds_stop_at_start(const Team& team) {
-  return team.uses_engines &&
-         in_any_thread(threadIdx.x == 0 && load_acquire(&team.controls[team.rank].stop) != 0);
+/// Lane 0 has a part in every call, so with it halted no peer takes what a failed call has left for a result.
+__device__ __forceinline__ void halt(const Team& team, unsigned lane) {
+  store_relaxed(&team.lane_states[lane].halted, std::uint64_t{1});
+  store_relaxed(&team.lane_states[0].halted, std::uint64_t{1});
+}
+
+/// Whether the lane must do nothing. The whole block must ask.
+__device__ __forceinline__ bool is_halted(const Team& team, unsigned lane) {
+  const bool is_stopped =
+      team.uses_engines && threadIdx.x == 0 && load_acquire(&team.controls[team.rank].stop) != 0;
+  if (is_stopped) halt(team, lane);
+  return in_any_thread(is_stopped || load_relaxed(&team.lane_states[lane].halted) != 0);
+}
+
+/// The host's memory is far away, so a short wait is left out.
+__device__ __forceinline__ void record_delay(const Team& team, CallName call, std::uint64_t since) {
+  constexpr std::uint64_t shortest = 20'000;
+  const std::uint64_t delay = nanoseconds() - since;
+  if (delay < shortest) return;
+  const auto sequence = static_cast<std::uint32_t>(call.number);
+  store_relaxed(&team.controls[team.rank].delays[sequence % Control::delay_count],
+                delay / 1000 << 32 | sequence);
+}
+
+/// Whether this thread is the one that measures how long `call` waits for the last rank.
+__device__ __forceinline__ bool measures_delay(CallName call) {
+  return blockIdx.x == 0 && threadIdx.x == 0 && all_need_all(call.collective);
 }
 
 /// The flags and gates between a lane of this rank and the same lane of one peer. One thread of the block
@@ -130,21 +153,20 @@ class Link {
     return false;
   }
 
-  /// After withdraw(), gives a peer that may be writing to the buffers time to finish. A peer raises its
-  /// flag, fences, then looks for a withdrawal, so one that is not seen to have arrived will write nothing.
-  __device__ __forceinline__ void outwait_writes(std::uint64_t count, std::uint64_t until) const {
-    while (has_reached(arrived, count) && !has_reached(arrived, count + 1) &&
-           !has_withdrawn(arrived, count) && nanoseconds() < until) {
-      pause();
-    }
+  /// After a withdrawal, gives a peer that may be at work in the buffers time to raise its flag to `count`.
+  /// It looks for a withdrawal before each round, and a round is much shorter than this.
+  __device__ __forceinline__ void outwait(Signal signal, std::uint64_t count, std::uint64_t since) const {
+    constexpr std::uint64_t grace = 250'000'000;
+    while (!has_reached(signal, count) && nanoseconds() - since < grace) pause();
+  }
+
+  __device__ __forceinline__ bool has_reached(Signal signal, std::uint64_t count) const {
+    return count == 0 || load_acquire(&inward(signal).count) >= team_.first_step + count;
   }
 
   __device__ __forceinline__ bool stopped() const { return load_acquire(&control().stop) != 0; }
 
  private:
-  __device__ __forceinline__ bool has_reached(Signal signal, std::uint64_t count) const {
-    return count == 0 || load_acquire(&inward(signal).count) >= team_.first_step + count;
-  }
   __device__ __forceinline__ bool has_withdrawn(Signal signal, std::uint64_t count) const {
     return load_relaxed(&inward(signal).withdrawn) == team_.first_step + count;
   }

@@ -21,7 +21,7 @@ class TransferLane {
         channels_(block_shared<Channels>().channels) {}
 
   __device__ __forceinline__ void run() {
-    if (state_.halted != 0 || finds_stop_at_start(team_)) return;
+    if (is_halted(team_, blockIdx.x)) return;
     Timer(team_).start(/*begins=*/true);
     for_own_channels([this](int index) { start(index, launch_.channel_starts[index]); });
     bool failed = false;
@@ -34,7 +34,7 @@ class TransferLane {
 #pragma unroll 1
       for (int index = 0; index < launch_.channels; ++index) {
         if (!channels_[index].ready) continue;
-        move_pieces(channels_[index]);
+        move_piece(channels_[index]);
         moved = true;
       }
       __syncthreads();
@@ -47,8 +47,7 @@ class TransferLane {
       if (!in_any_thread(unfinished)) return record_times();
       if (!moved) pause();
     }
-    for_own_channels([this](int index) { withdraw(channels_[index]); });
-    if (threadIdx.x == 0) state_.halted = 1;
+    give_up();
   }
 
  private:
@@ -127,11 +126,12 @@ class TransferLane {
     if (!channel.ready || transfer.sends) return look != Link::Look::hopeless;
     const Mark theirs = link.mark(filled, count);
     if (!link.agrees(theirs, mark_of(transfer))) return false;
-    if (theirs.is_exposed()) channel.source = link.buffers(filled).send;
-    return true;
+    if (!theirs.is_exposed()) return true;
+    channel.source = link.buffers(filled).send;
+    return link.stands_by(filled, count);
   }
 
-  __device__ __forceinline__ void move_pieces(const Channel& channel) const {
+  __device__ __forceinline__ void move_piece(const Channel& channel) const {
     const Transfer& transfer = launch_.transfers[channel.transfer];
     if (transfer.exposed) return;
     const int sender = transfer.sends ? team_.rank : transfer.peer;
@@ -139,18 +139,10 @@ class TransferLane {
     const std::size_t mailbox = (sender - (sender > receiver ? 1 : 0)) * team_.peer_lanes + blockIdx.x;
     std::byte* slot =
         team_.areas[receiver] + team_.mailboxes + (2 * mailbox + channel.pieces % 2) * team_.peer_lane_bytes;
-    std::uint64_t offset = channel.offset;
-    do {
-      std::byte* piece = transfer.buffer + offset;
-      const std::byte* arrival = channel.source != nullptr ? channel.source + offset : slot;
-      copy_run({transfer.sends ? slot : piece, nullptr}, transfer.sends ? piece : arrival,
-               static_cast<std::uint32_t>(clip(offset, transfer.piece, transfer.bytes)));
-      offset += stride_of(transfer);
-    } while (channel.source != nullptr && offset < transfer.bytes);
-  }
-
-  __device__ __forceinline__ static std::uint64_t stride_of(const Transfer& transfer) {
-    return static_cast<std::uint64_t>(transfer.lanes) * transfer.piece;
+    std::byte* piece = transfer.buffer + channel.offset;
+    const std::byte* arrival = channel.source != nullptr ? channel.source + channel.offset : slot;
+    copy_run({transfer.sends ? slot : piece, nullptr}, transfer.sends ? piece : arrival,
+             static_cast<std::uint32_t>(clip(channel.offset, transfer.piece, transfer.bytes)));
   }
 
   /// False if what was read is of no use.
@@ -158,7 +150,9 @@ class TransferLane {
     Channel& channel = channels_[index];
     const Transfer& transfer = launch_.transfers[channel.transfer];
     const Link link(team_, transfer.peer, transfer.call());
+    channel.offset += static_cast<std::uint64_t>(transfer.lanes) * transfer.piece;
     if (channel.source != nullptr) {
+      if (channel.offset < transfer.bytes) return true;
       fence();
       if (!link.stands_by(filled, channel.pieces + 1)) return false;
     }
@@ -174,14 +168,22 @@ class TransferLane {
       if (channel.lent) return true;
     }
     link.set_gate(awaited(transfer), needed(transfer, channel.pieces));
-    channel.offset += stride_of(transfer);
-    if (channel.lent || channel.source != nullptr || channel.offset >= transfer.bytes)
-      start(index, channel.transfer + 1);
+    if (channel.lent || channel.offset >= transfer.bytes) start(index, channel.transfer + 1);
     return true;
   }
 
-  __device__ __forceinline__ void withdraw(const Channel& channel) const {
-    if (channel.lent) Link(team_, launch_.transfers[channel.transfer].peer).withdraw(filled, channel.pieces);
+  /// The program may reuse or free the buffers as soon as the kernel has ended.
+  __device__ __forceinline__ void give_up() const {
+    if (threadIdx.x == 0) halt(team_, blockIdx.x);
+    const auto for_own_loans = [this](const auto& work) {
+      for_own_channels([&](int index) {
+        const Channel& channel = channels_[index];
+        if (channel.lent) work(Link(team_, launch_.transfers[channel.transfer].peer), channel.pieces);
+      });
+    };
+    for_own_loans([](const Link& link, std::uint64_t count) { link.withdraw(filled, count); });
+    const std::uint64_t now = nanoseconds();
+    for_own_loans([now](const Link& link, std::uint64_t count) { link.outwait(emptied, count, now); });
   }
 
   __device__ __forceinline__ void record_times() const {

@@ -31,6 +31,10 @@ inline int __syncthreads_or(int vote) {
   return tutti::emulator::kernel_thread.block->synchronize(vote != 0) ? 1 : 0;
 }
 
+[[noreturn]] inline void __trap() {
+  __builtin_trap();
+}
+
 inline void __nanosleep(unsigned /*nanoseconds*/) {
   tutti::emulator::kernel_thread.backoff.pause();
 }
