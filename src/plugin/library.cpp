@@ -117,6 +117,10 @@ bool take(Search& search, const Convention& convention, const File& file, Versio
 
 Search search(Kind kind, const Settings::Plugins& names, Versions known) {
   const Uncancellable uncancellable;
+  // Orders what one thread's loading has written before another's reading, in a way that ThreadSanitizer
+  // sees.
+  static std::mutex loading;
+  const std::lock_guard lock(loading);
   const Convention& convention = convention_of(kind);
   const std::string& setting = kind == Kind::network ? names.network
                                : kind == Kind::tuner ? names.tuner

@@ -226,3 +226,10 @@ bool machine_has_gpu() {
 }
 
 }  // namespace tutti::test
+
+#ifdef __SANITIZE_THREAD__
+/// The host copies the ring of times while kernels write it, and a checksum tells it which entries are whole.
+extern "C" __attribute__((visibility("default"))) const char* __tsan_default_suppressions() {
+  return "race:tutti::cuda::Timer::stop\n";
+}
+#endif
