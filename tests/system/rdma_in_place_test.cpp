@@ -172,6 +172,33 @@ TEST_P(RdmaGpuDirect, MessagesAreNotStagedAtAnEndThatIsRegisteredWhenTheyRun) {
   });
 }
 
+TEST_P(RdmaGpuDirect, AGroupMixesLongMessagesWithStagedOnesAndAnAbortEndsThem) {
+  run(2, [](Crew& crew) {
+    crew.set_environment("TUTTI_GPUDIRECT", "1");
+    Cases cases(3, exchange);
+    cases[0].count = 4 * MiB + 1;
+    cases[1].count = 100;
+    const std::size_t bytes = cases[0].count + cases[2].count;
+    const std::string log = log_of(crew, [&](Communicator& comm) {
+      Checker checker(crew, cases);
+      TUTTI_OK(checker.register_with(comm, Registering::buffers));
+      for (const int round : {0, 1}) {
+        if (round == 1 && crew.rank() == 1) checker.deregister();
+        checker.prepare(with_new_data(cases, round));
+        TUTTI_OK(ncclGroupStart());
+        checker.issue(comm);
+        TUTTI_OK(ncclGroupEnd());
+        checker.verify();
+      }
+      crew.barrier();
+      if (crew.rank() == 1) return comm.abort();
+      EXPECT_TRUE(blames(outcome(crew, checker, comm), 1));
+    });
+    if (crew.rank() == 1) return;
+    EXPECT_TRUE(has(log, tally(2 * bytes, bytes, "CUDA")));
+  });
+}
+
 TEST_P(RdmaGpuDirect, ARankThatDoesNotAskOrCannotHaveItStages) {
   run(2, [](Crew& crew) {
     if (crew.rank() == 0) set_own("TUTTI_GPUDIRECT", "1");
