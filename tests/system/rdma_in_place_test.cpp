@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "jobs.h"
 #include "support/failure.h"
-#ifdef TUTTI_WITH_CUDA
+#if TUTTI_WITH_CUDA
 #include "support/graph.h"
 #endif
 
@@ -147,7 +147,7 @@ TEST_P(RdmaInPlace, ASendThatIsGivenUpNoLongerOffersItsBuffer) {
   });
 }
 
-#ifdef TUTTI_WITH_CUDA
+#if TUTTI_WITH_CUDA
 
 using RdmaGpuDirect = RdmaInPlace;
 INSTANTIATE_TEST_SUITE_P(, RdmaGpuDirect, testing::ValuesIn(arrangements({Memory::cuda}, {Start::processes})),
