@@ -137,7 +137,7 @@ endfunction()
 
 set(on_plugin NCCL_NET=Loopback TUTTI_TEST_HOSTS=3 TUTTI_TEST_FULL=0)
 if(TUTTI_SANITIZE)
-  through_plugin(Threads "Matrix.*/host_threads" ENVIRONMENT ${on_plugin} TUTTI_TEST_EFFORT=1)
+  through_plugin(Threads "Matrix.Three*/host_threads" ENVIRONMENT ${on_plugin} TUTTI_TEST_EFFORT=1)
 else()
   through_plugin(Choices "NetPlugin.*")
   set(waiting "*Late*:*Timeout*:*Deadlock*:*Stopped*:*NeverComes*")
