@@ -97,9 +97,8 @@ def main() -> None:
     times = {name: statistics.median(trial[name] for trial in trials) for name in ways}
     if rank == 0:
         for name, time in times.items():
-            print(
-                f"beside {name:13}{1000 * time / STEPS:7.1f} us a step, {times['nothing'] / time:4.0%} of the speed"
-            )
+            kept = times["nothing"] / time
+            print(f"beside {name:13}{1000 * time / STEPS:7.1f} us a step, {kept:4.0%} of the speed")
     dist.barrier()
 
 
