@@ -37,7 +37,7 @@ void LapReader::fetch() noexcept {
     const Housekeeping housekeeping(context_);
     for (std::uint64_t turn = 0; lock && turn < Lap::capacity / batch && fetch_batch();) ++turn;
   } catch (const std::exception& error) {
-    log(LogLevel::info, text("the times of some calls are lost: {}", error.what()));
+    log(LogLevel::warn, text("the times of some calls are lost: {}", error.what()));
   }
 }
 

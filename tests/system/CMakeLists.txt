@@ -29,7 +29,6 @@ foreach(version v1 v2 v3 v4 v5 v6 all)
   add_dependencies(system_test test-plugin-${version})
 endforeach()
 target_sources(system_test PRIVATE observer_test.cpp)
-set_source_files_properties(observer_test.cpp PROPERTIES COMPILE_DEFINITIONS PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
 set(plugins NCCL_TUNER_PLUGIN=$<TARGET_FILE:test-plugin-all> NCCL_PROFILER_PLUGIN=$<TARGET_FILE:test-plugin-all>
     TUTTI_TEST_ADVICE=mixed)
 

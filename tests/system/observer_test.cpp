@@ -26,6 +26,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Lines = std::vector<std::string>;
 
+/// The tests' plugins lie beside this program.
+std::string plugins_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
 /// Gives each test a folder.
 class Scratched : public RankTest {
  protected:
@@ -66,7 +71,7 @@ class Scratched : public RankTest {
                            testing::PrintToStringParamName())
 
 void load_plugins(Crew& crew, int version, const char* advice) {
-  const std::string path = text("{}/libtest-plugin-v{}.so", PLUGINS, version);
+  const std::string path = text("{}/libtest-plugin-v{}.so", plugins_folder(), version);
   crew.set_environment("NCCL_TUNER_PLUGIN", version >= 2 ? path.c_str() : "none");
   crew.set_environment("NCCL_PROFILER_PLUGIN", path.c_str());
   crew.set_environment("TUTTI_TEST_ADVICE", advice);
