@@ -31,7 +31,7 @@ class Rounds {
     TUTTI_CU(cuModuleGetFunction(&function_, module_, "pass_round"));
     TUTTI_CU(cuFuncGetAttribute(&threads_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function_));
     TUTTI_OK(tuttiWinGetDeviceWindow(comm.get(), registration_.window(), &parameters_.window));
-    // A module's first launch may wait for the kernels of other ranks in this context.
+    // A stream's first launch may wait behind the kernels of other ranks in this context.
     launch(0, 0);
     gpu::synchronize(stream());
     crew.barrier();

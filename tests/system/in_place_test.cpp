@@ -176,7 +176,7 @@ TEST_P(InPlaceRules, MemoryThatCannotBeSharedIsStaged) {
   });
 }
 
-// In one process, a stream that waits at a gate can hold up the copies of the other rank.
+// In one process, a stream that waits at a gate can keep the other rank's kernel from starting.
 TUTTI_RANK_SUITE(InPlaceProcesses, {Memory::cuda}, {Start::processes});
 
 /// The program may do as it likes with its buffers once its call has been stopped.

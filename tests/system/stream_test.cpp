@@ -251,7 +251,7 @@ TEST_P(Graphs, ReplaysAndEagerCallsOnOtherStreamsKeepTheirOrder) {
       eager.prepare(with_new_data(cases, 2 + replays_first));
       const gpu::Stream eager_stream = crew.ranks().front().stream;
       spare.swap();
-      // A wait that follows a copy on its stream can hold up the copies of other ranks in this context.
+      // Ranks in one context can be held up by each other's gates, so the inputs come first.
       gpu::synchronize(graphs_stream.get());
       gpu::synchronize(eager_stream.get());
       crew.barrier();
