@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/sizes.h"
+#include "validate/steps/standings.h"
 
 namespace tutti::validate {
 namespace {
@@ -20,6 +21,15 @@ result::Run run_with(const std::vector<double>& bandwidths, double scatter = 0.0
 
 std::string message_of(const std::optional<result::Finding>& finding) {
   return finding ? finding->id + ": " + finding->message : "";
+}
+
+TEST(Standings, ANodeThatASlowControlHasAcquittedStaysSo) {
+  Standings::Peers peers;
+  for (int node = 0; node < 5; ++node) peers.parts[{node, ""}].value = node == 4 ? 40 : 100;
+  EXPECT_EQ(peers.expected(), 100);
+  peers.add_control(45);
+  peers.add_control(110);
+  EXPECT_EQ(peers.expected(), 45);
 }
 
 TEST(Playbook, MoreThanFivePercentOfScatterIsNoise) {

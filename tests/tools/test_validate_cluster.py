@@ -49,7 +49,7 @@ def drop(host, rule):
 @pytest.mark.parametrize("run", range(20 if IS_FULL else 1))
 def test_a_healthy_cluster_passes_every_step_and_nobody_is_blamed(run: int, tmp_path: Path) -> None:
     result = validate_hosts(8, f"--hostfile {tmp_path}/hosts --exclude-list {tmp_path}/bad")
-    assert blamed(result) == []
+    assert blamed(result) == [], result["findings"]
     assert [step for step, state in states(result).items() if state == "skipped"] == ["training", "soak"]
     assert (tmp_path / "hosts").read_text().splitlines()[1:] == [f"{host} slots=1" for host in HOSTS]
     assert (tmp_path / "bad").read_text() == ""

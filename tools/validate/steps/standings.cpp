@@ -32,6 +32,11 @@ double Standings::Peers::median_of(double Figure::*member) const {
   return median(std::move(values));
 }
 
+double Standings::Peers::expected() const {
+  const double typical = median_of(&Figure::value);
+  return std::min(typical, control.value_or(typical));
+}
+
 /// All GPUs of a model compute alike, but their ways to the host and to each other depend on their places.
 Standings::Kind Standings::kind_of(int node, const Figure& figure) const {
   const bool is_own = figure.name == "gemm_tflops" || figure.name == "gpu_memory_gb_s";
@@ -44,9 +49,7 @@ void Standings::add(int node, const Figure& figure) {
 }
 
 void Standings::add_control(int node, const Figure& figure) {
-  Peers& peers = kinds_[kind_of(node, figure)];
-  // Of a node's GPUs, the last stands for all.
-  peers.control = figure.value;
+  kinds_[kind_of(node, figure)].add_control(figure.value);
 }
 
 double Standings::tolerance_for(const std::string& name, const Peers& peers) const {
@@ -66,8 +69,7 @@ std::vector<Standings::Laggard> Standings::laggards() const {
   for (const auto& [kind, peers] : kinds_) {
     const auto& [name, device, part] = kind;
     const double typical = peers.median_of(&Figure::value);
-    const double least =
-        (1 - tolerance_for(name, peers)) * std::min(typical, peers.control.value_or(typical));
+    const double least = (1 - tolerance_for(name, peers)) * peers.expected();
     std::optional<double> threshold = threshold_for(name);
     if (figures.at({name, device}).median_of(&Figure::value) < threshold) threshold.reset();
     for (const auto& [place, figure] : peers.parts) {

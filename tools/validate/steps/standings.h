@@ -18,6 +18,19 @@ class Standings {
     bool is_below_threshold = false;
   };
 
+  /// The parts that are compared with each other, by node and name.
+  struct Peers {
+    std::map<std::pair<int, std::string>, Figure> parts;
+    std::optional<double> control;
+
+    double median_of(double Figure::*member) const;
+    /// The slowest control stands. A node that one has acquitted is not measured again, so a later and faster
+    /// one must not convict it.
+    void add_control(double value) { control = std::min(value, control.value_or(value)); }
+    /// What a good part reaches.
+    double expected() const;
+  };
+
   explicit Standings(const Inquiry& inquiry) : inquiry_(inquiry) {}
 
   /// Of two measurements of a part the better stands, since noise only slows.
@@ -36,13 +49,6 @@ class Standings {
  private:
   /// The figure's name, the device, and the part where only like parts are peers.
   using Kind = std::tuple<std::string, std::string, std::string>;
-
-  struct Peers {
-    std::map<std::pair<int, std::string>, Figure> parts;
-    std::optional<double> control;
-
-    double median_of(double Figure::*member) const;
-  };
 
   Kind kind_of(int node, const Figure& figure) const;
   double tolerance_for(const std::string& name, const Peers& peers) const;
