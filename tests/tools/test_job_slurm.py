@@ -93,6 +93,7 @@ def test_bench_gets_a_rank_for_each_gpu_under_a_hostile_name(slurm, tmp_path):
 def test_validate_passes_sound_nodes(slurm, tmp_path):
     job = Job(slurm, tmp_path, f"-- {VALIDATE}", nodes=2)
     assert job.finish()[0] == 0, job.log.read_text()
+    assert "link gbit s" not in job.log.read_text(), "a veth has no rate to be held to"
     assert good_hosts(job.results) == ["node0", "node1"] and (job.results / "exclude").read_text() == ""
 
 
