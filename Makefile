@@ -55,6 +55,7 @@ format:
 
 bench:
 	@scripts/install-packages build bench
+	@scripts/install-peers
 	@$(call build,release,bench,$(with_pytorch))
 
 install:

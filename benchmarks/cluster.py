@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from compare import WITH_HOSTS, Failure, collective_list, output_of
+from compare import Failure, collective_list, output_of
+from peers import WITH_HOSTS
 
 SHAPED_HOSTS = 4
 GIGABITS = 1
