@@ -3,7 +3,6 @@
 #include <atomic>
 #include <bit>
 
-#include "base/text.h"
 #include "base/thread.h"
 #include "cuda/berth.h"
 
@@ -19,8 +18,21 @@ Word load(Word& word) {
   return std::atomic_ref(word).load();
 }
 
-Signature signature_in(Mark& mark) {
-  return signature_of({load(mark.count), load(mark.kind)});
+/// The advice that would lead to a collective's method.
+Advice method_of(const Mark& mark) {
+  const bool has_shapes =
+      mark.collective() == Collective::all_reduce || mark.collective() == Collective::reduce;
+  const Advice::Shape shape = (mark.kind & Mark::two_shots) != 0 ? Advice::Shape::ring : Advice::Shape::tree;
+  return {has_shapes ? shape : Advice::Shape::none,
+          static_cast<std::uint8_t>((mark.kind % Mark::two_shots >> Mark::method_shift) + 1)};
+}
+
+/// The ledger would not do instead: the host may be far ahead of its kernels, and a graph replays old calls.
+Signature signature_in(Mark& posted) {
+  const Mark mark{load(posted.count), load(posted.kind)};
+  Signature signature = signature_of(mark);
+  if (!is_point_to_point(signature.collective)) signature.history = health::bits_of(method_of(mark));
+  return signature;
 }
 
 }  // namespace
@@ -112,17 +124,9 @@ void Watch::collect_faults() const {
     Disagreement& fault = control_.disagreements[peer];
     const std::uint64_t call = load(fault.call);
     if (call == 0) continue;
-    const Signature theirs = signature_in(fault.theirs);
-    const Signature own = signature_in(fault.own);
-    if (theirs != own) {
-      health_.complain(health::disagreement_with(peer, theirs, own).complaint(), CallName::in(call));
-    } else {
-      health_.condemn(
-          Error(ErrorKind::invalid_usage,
-                text("{} and {} chose different methods; a tuner plugin must give all ranks the same advice",
-                     health_.describe(peer), health_.describe_self())),
-          CallName::in(call));
-    }
+    const health::Symptom symptom =
+        health::disagreement_with(peer, signature_in(fault.theirs), signature_in(fault.own));
+    health_.complain(symptom.complaint(), CallName::in(call));
   }
   const RankSet departed = health_.departed();
   for (const int peer : peers_) {

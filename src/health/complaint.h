@@ -37,7 +37,7 @@ struct Complaint {
 
   Kind kind;
   int accused;
-  /// For a disagreement. Those that a kernel has compared have no sequence number and no history.
+  /// For a disagreement. See is_chained() for those that a kernel has compared.
   Signature theirs;
   Signature own;
   /// The transport's words.

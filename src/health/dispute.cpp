@@ -16,7 +16,11 @@ std::string advice_for(const Signature& call) {
   std::string words = advice.shape == Advice::Shape::tree   ? "a tree"
                       : advice.shape == Advice::Shape::ring ? "a ring"
                                                             : "";
-  if (advice.blocks != 0) words += text("{}{} channels", words.empty() ? "" : " on ", advice.blocks);
+  if (advice.blocks != 0)
+    words +=
+        text("{}{} channel{}", words.empty() ? "" : " on ", advice.blocks, advice.blocks == 1 ? "" : "s");
+  // A kernel knows what it did, and not whether it was advised to.
+  if (!is_chained(call)) return "took " + words;
   return words.empty() ? "had no advice from a tuner plugin" : text("had a tuner plugin choose {}", words);
 }
 
@@ -102,7 +106,10 @@ std::string describe_sides(const Evidence& evidence, const std::vector<Side>& si
   const std::string rest = size == sides[1].ranks.size() ? name_side(evidence, largest)
                            : all_are_named               ? text("the other {} ranks", size)
                                                          : text("{} other ranks", size);
-  return text("{}{} {}", words, rest, differing_part(largest.call, sides[1].call));
+  const std::string usual = differing_part(largest.call, sides[1].call);
+  const bool is_method = !is_chained(largest.call) && usual == advice_for(largest.call);
+  return text("{}{} {}{}", words, rest, usual,
+              is_method ? "; a tuner plugin must give all ranks the same advice" : "");
 }
 
 Verdict rule_on_message(const Evidence& evidence, const Witness& receiver) {
@@ -121,7 +128,7 @@ Verdict rule_on_message(const Evidence& evidence, const Witness& receiver) {
 Focus focus_for(const Complaint& complaint) {
   const Signature& theirs = complaint.theirs;
   const Signature& own = complaint.own;
-  if (own.history == 0) return {};
+  if (!is_chained(own)) return {};
   const bool is_behind = static_cast<std::int32_t>(own.sequence - theirs.sequence) < 0;
   return {.sequence = is_behind ? own.sequence : theirs.sequence,
           .depth = static_cast<std::uint16_t>(theirs.history == own.history ? 1 : Record::length),

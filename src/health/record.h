@@ -53,17 +53,27 @@ class Record {
   std::array<Entry, length> entries_;
 };
 
-/// Puts `history`, a hash of all earlier collectives, into `signature`, which then goes into it. Its low bits
-/// hold the call's advice, since ranks that take different algorithms would misread each other's data.
+/// The low bits of a collective's history hold its advice, since ranks that take different algorithms would
+/// misread each other's data.
+inline std::uint32_t bits_of(Advice advice) {
+  return advice.blocks % 128U << 3 | static_cast<std::uint32_t>(advice.shape) << 1;
+}
+
+/// Puts `history`, a hash of all earlier collectives, into `signature`, which then goes into it.
 inline void chain(Signature& signature, Advice advice, std::uint64_t& history) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-  signature.history = static_cast<std::uint32_t>(history >> 42) << 10 | advice.blocks % 128U << 3 |
-                      static_cast<std::uint32_t>(advice.shape) << 1 | 1;
+  signature.history = static_cast<std::uint32_t>(history >> 42) << 10 | bits_of(advice) | 1;
   for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 3>>(signature))
     history = (std::rotl(history, 29) ^ word) * odd;
 }
 
-/// What chain() has put into a collective's signature.
+/// False for a collective's signature that a kernel has compared. That has no sequence number, and for a
+/// history only the bits of the method that the kernel took, as if it had been advised.
+inline bool is_chained(const Signature& signature) {
+  return (signature.history & 1) != 0;
+}
+
+/// The reverse of bits_of().
 inline Advice advice_in(const Signature& signature) {
   return {static_cast<Advice::Shape>((signature.history >> 1) % 4),
           static_cast<std::uint8_t>((signature.history >> 3) % 128)};

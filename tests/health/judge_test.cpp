@@ -78,6 +78,20 @@ TEST_F(Judge, WaitsForRanksThatHaveYetToMakeADisputedCall) {
             "passed count 50");
 }
 
+TEST_F(Judge, CountsTheSidesOfKernelsThatTookDifferentMethods) {
+  const Signature usual = call(0, 50, bits_of({Advice::Shape::tree, 1}));
+  const Signature odd = call(0, 50, bits_of({Advice::Shape::ring, 4}));
+  witnesses[3].complaint = {Kind::disagreement, 0, usual, odd, {}, {7}};
+  EXPECT_FALSE(ruling(false).verdict);
+  for (const int rank : {0, 1, 2, 4, 5})
+    witnesses[rank].complaint = {Kind::disagreement, 3, odd, usual, {}, {7}};
+  ASSERT_TRUE(ruling(false).verdict);
+  EXPECT_EQ(
+      cause(),
+      "rank 3 (h, pid 13) took a ring on 4 channels; the other 5 ranks took a tree on 1 channel; a tuner "
+      "plugin must give all ranks the same advice");
+}
+
 TEST_F(Judge, FindsTheFirstDifferenceAcrossTheWrapOfTheSequence) {
   for (auto& [rank, witness] : witnesses) {
     witness.calls = {call(1, 5, rank == 4 ? 3 : 5), call(0xffffffff, rank == 4 ? 8 : 5)};

@@ -159,6 +159,31 @@ TEST_P(Advised, RanksThatAreAdvisedDifferentlyGetNoWrongResult) {
   });
 }
 
+#if TUTTI_WITH_CUDA
+TUTTI_RANK_SUITE(AdvisedCuda, {Memory::cuda}, {Start::processes});
+
+/// Every kernel finds a peer that differs from it, so only a count of the sides tells which is the odd one.
+TEST_P(AdvisedCuda, TheRankThatIsAdvisedDifferentlyIsNamedFirst) {
+  Job one_node = job(4);
+  one_node.hosts = 1;
+  launch(one_node, [](Crew& crew) {
+    for (const auto& [culprit, usual, odd, count, words] :
+         {std::tuple(1, "tree", "ring", 300, "took a ring on 1 channel; the other 3 ranks took a tree on 1"),
+          {3, "ring", "none", 300, "took a tree on 1 channel; the other 3 ranks took a ring on 1"},
+          {2, "1", "2", 300, "took a tree on 2 channels; the other 3 ranks took a tree on 1"}}) {
+      load_plugins(crew, 5, crew.rank() == culprit ? odd : usual);
+      const Communicator comm(crew);
+      const Cases cases = {{.count = static_cast<std::size_t>(count), .values = Values::exact}};
+      Checker checker(crew, cases);
+      checker.prepare(cases);
+      EXPECT_TRUE(fails_with(outcome(crew, checker, comm), ncclInvalidUsage, {words, "tuner plugin"}));
+      EXPECT_THAT(last_cause(), testing::StartsWith(text("rank {} (", culprit)));
+      crew.barrier();
+    }
+  });
+}
+#endif
+
 // ---- The inspector ----
 
 TUTTI_SCRATCHED_SUITE(Inspected, any_memory, own_thread);
