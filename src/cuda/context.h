@@ -68,4 +68,31 @@ class Release {
   std::function<void()> release_;
 };
 
+/// A stream that does not wait for the null stream, and is freed with its owner. The context must be current.
+class OwnStream {
+ public:
+  explicit OwnStream(CUcontext context) {
+    check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+    release_ = Release(context, driver().cuStreamDestroy, stream_);
+  }
+
+  CUstream get() const { return stream_; }
+
+ private:
+  CUstream stream_ = nullptr;
+  Release release_;
+};
+
+/// `otherwise` if CUDA has not been started or does not know the pointer.
+template <typename Value>
+Value attribute_of(const void* pointer, CUpointer_attribute attribute, Value otherwise) {
+  const Driver* found = find_driver();
+  Value value = otherwise;
+  void* values = &value;
+  const bool known =
+      found != nullptr && found->cuPointerGetAttributes(
+                              1, &attribute, &values, reinterpret_cast<CUdeviceptr>(pointer)) == CUDA_SUCCESS;
+  return known ? value : otherwise;
+}
+
 }  // namespace tutti::cuda

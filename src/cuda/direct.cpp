@@ -34,14 +34,12 @@ Descriptor export_pages(Gpu gpu, std::span<std::byte> bytes) {
 void copy_and_wait(Gpu gpu, void* destination, const void* source, std::size_t bytes) {
   auto* context = static_cast<CUcontext>(gpu.context);
   const Housekeeping housekeeping(context);
-  CUstream stream = nullptr;
-  check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
-  const Release release(context, driver().cuStreamDestroy, stream);
+  const OwnStream stream(context);
   constexpr std::string_view action = "copy between the host and the GPU";
   check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(destination),
-                               reinterpret_cast<CUdeviceptr>(source), bytes, stream),
+                               reinterpret_cast<CUdeviceptr>(source), bytes, stream.get()),
         action);
-  check(driver().cuStreamSynchronize(stream), action);
+  check(driver().cuStreamSynchronize(stream.get()), action);
 }
 
 }  // namespace tutti::cuda

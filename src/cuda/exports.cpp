@@ -1,8 +1,10 @@
 #include "cuda/exports.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/log.h"
+#include "cuda/direct.h"
 #include "cuda/virtual_memory.h"
 
 namespace tutti::cuda {
@@ -14,16 +16,8 @@ using bootstrap::LocalSocket;
 /// A peer that is stopped, or held up in the driver, answers later. Until then the buffer is staged.
 constexpr Duration patience_for_receipts = 2s;
 
-template <typename Value>
-Value pointer_attribute(const void* pointer, CUpointer_attribute attribute) {
-  Value value{};
-  void* values = &value;
-  driver().cuPointerGetAttributes(1, &attribute, &values, reinterpret_cast<CUdeviceptr>(pointer));
-  return value;
-}
-
 std::uint64_t allocation_id_of(const void* pointer) {
-  return pointer_attribute<std::uint64_t>(pointer, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+  return attribute_of<std::uint64_t>(pointer, CU_POINTER_ATTRIBUTE_BUFFER_ID, 0);
 }
 
 }  // namespace
@@ -39,9 +33,7 @@ Exports::Exports(const Footing& footing, Gpu gpu, std::span<const Offer> offers,
 Notice Exports::describe(void* data, std::size_t bytes, Descriptor& descriptor) const {
   Notice notice{.kind = Notice::Kind::unfit, .data = static_cast<std::byte*>(data), .bytes = bytes};
   CUdeviceptr base = 0;
-  if (pointer_attribute<unsigned>(data, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != CU_MEMORYTYPE_DEVICE ||
-      pointer_attribute<unsigned>(data, CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0 ||
-      pointer_attribute<int>(data, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) != gpu_.ordinal ||
+  if (!is_memory_of(gpu_, data) ||
       driver().cuMemGetAddressRange(&base, &notice.allocation_bytes, reinterpret_cast<CUdeviceptr>(data)) !=
           CUDA_SUCCESS) {
     return notice;
@@ -113,15 +105,16 @@ void Exports::Line::flush() {
 void Exports::note_answer(Entry& entry, int peer, std::byte* address) {
   Exposure& exposure = *entry.exposure;
   exposure.addresses[peer] = address;
-  entry.is_mapped_by_all = entry.is_mapped_by_all && address != nullptr;
   entry.unanswered = entry.unanswered.without(peer);
   if (!entry.unanswered.empty()) return;
-  if (entry.is_mapped_by_all) {
+  const auto addresses = std::span(exposure.addresses).first(footing_.membership.ranks);
+  const bool is_mapped_by_all = std::ranges::count(addresses, nullptr) == 0;
+  if (is_mapped_by_all) {
     by_allocation_.emplace(entry.allocation_id, exposure.serial);
     has_any_.store(true, std::memory_order_relaxed);
   }
   log(LogLevel::info, text("rank {} has registered {} bytes, which will be {}", footing_.membership.rank,
-                           exposure.bytes, entry.is_mapped_by_all ? "used in place" : "staged"));
+                           exposure.bytes, is_mapped_by_all ? "used in place" : "staged"));
   answered_.notify_all();
 }
 

@@ -41,7 +41,6 @@ class Exports {
     std::weak_ptr<Exposure> loan;
     std::uint64_t allocation_id;
     RankSet unanswered;
-    bool is_mapped_by_all = true;
     std::vector<std::shared_ptr<void>> attached;
   };
 

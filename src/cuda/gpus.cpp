@@ -3,23 +3,10 @@
 #include "base/text.h"
 #include "cuda/context.h"
 #include "cuda/path.h"
+#include "cuda/sequence.h"
 #include "cuda/virtual_memory.h"
 
 namespace tutti::cuda {
-namespace {
-
-/// `otherwise` if CUDA has not been started or does not know the pointer.
-int attribute_of(const void* pointer, CUpointer_attribute attribute, int otherwise) {
-  const Driver* found = find_driver();
-  int value = otherwise;
-  void* values = &value;
-  const bool known =
-      found != nullptr && found->cuPointerGetAttributes(
-                              1, &attribute, &values, reinterpret_cast<CUdeviceptr>(pointer)) == CUDA_SUCCESS;
-  return known ? value : otherwise;
-}
-
-}  // namespace
 
 Memory kind_of(const void* pointer) {
   return attribute_of(pointer, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0) != 0 ? Memory::cuda : Memory::host;
@@ -71,14 +58,11 @@ std::shared_ptr<void> allocate_on(Gpu gpu, std::size_t bytes) {
 std::function<bool()> mark_progress(Gpu gpu, void* stream) {
   auto* context = static_cast<CUcontext>(gpu.context);
   const InContext in_context(context);
-  CUevent event = nullptr;
-  check(driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
-  auto release = std::make_shared<Release>(context, driver().cuEventDestroy, event);
-  check(driver().cuEventRecordWithFlags(event, static_cast<CUstream>(stream), 0),
-        "record an event on stream");
-  return [context, event, release] {
+  const auto event = std::make_shared<const Event>(context);
+  event->record(static_cast<CUstream>(stream));
+  return [context, event] {
     const Housekeeping housekeeping(context);
-    const CUresult state = driver().cuEventQuery(event);
+    const CUresult state = event->state();
     if (state != CUDA_ERROR_NOT_READY) check(state, "finish the work on stream");
     return state == CUDA_SUCCESS;
   };

@@ -7,13 +7,11 @@
 namespace tutti::cuda {
 
 LapReader::LapReader(const Footing& footing, const Lap* laps)
-    : context_(footing.context), timekeeper_(*footing.membership.timekeeper), laps_(laps) {
+    : context_(footing.context), timekeeper_(*footing.membership.timekeeper), laps_(laps), stream_(context_) {
   void* copies = nullptr;
   check(driver().cuMemHostAlloc(&copies, batch * sizeof(Lap), 0), "allocate pinned memory");
   footing.holdings->keep(std::make_shared<Release>(context_, driver().cuMemFreeHost, copies));
   copies_ = static_cast<Lap*>(copies);
-  check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
-  release_stream_ = Release(context_, driver().cuStreamDestroy, stream_);
   thread_ = start_thread("tutti-laps", [this] {
     for (bool ending = false; !ending; fetch()) {
       std::unique_lock lock(mutex_);
@@ -45,11 +43,12 @@ bool LapReader::fetch_batch() {
   const std::uint64_t start = fetched_ % Lap::capacity;
   const std::uint64_t count = std::min(batch, Lap::capacity - start);
   check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(copies_),
-                               reinterpret_cast<CUdeviceptr>(laps_ + start), count * sizeof(Lap), stream_),
+                               reinterpret_cast<CUdeviceptr>(laps_ + start), count * sizeof(Lap),
+                               stream_.get()),
         "copy from the GPU");
   // Waiting in the driver would spin.
   CUresult state = CUDA_ERROR_NOT_READY;
-  while ((state = driver().cuStreamQuery(stream_)) == CUDA_ERROR_NOT_READY)
+  while ((state = driver().cuStreamQuery(stream_.get())) == CUDA_ERROR_NOT_READY)
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   check(state, "copy from the GPU");
 

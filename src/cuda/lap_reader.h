@@ -31,8 +31,7 @@ class LapReader {
   Timekeeper& timekeeper_;
   const Lap* laps_;
   Lap* copies_ = nullptr;
-  CUstream stream_ = nullptr;
-  Release release_stream_;
+  OwnStream stream_;
 
   /// Guards the rest, and the copies.
   std::mutex mutex_;

@@ -25,7 +25,8 @@ class Event {
 
   void record(CUstream stream, unsigned flags = CU_EVENT_RECORD_DEFAULT) const;
   void hold_back(CUstream stream, unsigned flags = CU_EVENT_WAIT_DEFAULT) const;
-  bool is_pending() const { return driver().cuEventQuery(event_) == CUDA_ERROR_NOT_READY; }
+  CUresult state() const { return driver().cuEventQuery(event_); }
+  bool is_pending() const { return state() == CUDA_ERROR_NOT_READY; }
 
  private:
   CUevent event_ = nullptr;

@@ -11,11 +11,10 @@ StreamOrder::StreamOrder(CUcontext context, const NodeSettings& settings, const 
     : context_(context),
       graphs_mix_(settings.graphs_mix),
       takes_turns_(settings.launch_order_implicit),
+      own_stream_(context),
       sequence_(context),
       relay_(context),
       traffic_(Traffic::of(context)) {
-  check(driver().cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING), "create a stream");
-  release_stream_ = Release(context, driver().cuStreamDestroy, own_stream_);
   traffic_->add(sequence_, communicator);
 }
 

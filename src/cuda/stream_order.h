@@ -16,7 +16,7 @@ class StreamOrder {
   StreamOrder(const StreamOrder&) = delete;
   ~StreamOrder() { traffic_->remove(sequence_); }
 
-  CUstream own_stream() const { return own_stream_; }
+  CUstream own_stream() const { return own_stream_.get(); }
   const Traffic& traffic() const { return *traffic_; }
 
   /// Makes `stream` wait for all of `callers` and for the rank's earlier launches.
@@ -45,8 +45,7 @@ class StreamOrder {
   CUcontext context_;
   bool graphs_mix_;
   bool takes_turns_;
-  CUstream own_stream_ = nullptr;
-  Release release_stream_;
+  OwnStream own_stream_;
   Sequence sequence_;
   /// Carries a wait from one stream to another.
   Event relay_;
