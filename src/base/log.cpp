@@ -3,6 +3,8 @@
 #include <array>
 #include <climits>
 #include <cstdio>
+#include <mutex>
+#include <set>
 #include <system_error>
 
 #include <unistd.h>
@@ -54,6 +56,17 @@ void log(LogLevel level, std::string_view message) {
 
 void alert(std::string_view message) {
   write_line(stderr, "WARN", message);
+}
+
+void alert_once(const std::string& message) {
+  struct Said {
+    std::mutex mutex;
+    std::set<std::string> messages;
+  };
+  // Never destroyed: clients make communicators while the process exits.
+  static auto& said = *new Said;
+  const std::lock_guard lock(said.mutex);
+  if (said.messages.insert(message).second) alert(message);
 }
 
 std::string_view host_name() {

@@ -60,8 +60,8 @@ bool Network::prove_gpu_direct(verbs::Fabric* rdma, cuda::Gpu gpu) {
   } catch (const Error& error) {
     trouble = error.what();
   }
-  plugin::alert_once(text("in spite of TUTTI_GPUDIRECT=1, the data of GPU {} goes through the host: {}",
-                          gpu.ordinal, trouble));
+  alert_once(text("in spite of TUTTI_GPUDIRECT=1, the data of GPU {} goes through the host: {}", gpu.ordinal,
+                  trouble));
   return false;
 }
 

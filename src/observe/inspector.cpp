@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -16,7 +17,6 @@
 #include "observe/folder.h"
 #include "observe/lines.h"
 #include "observe/metrics.h"
-#include "plugin/library.h"
 
 namespace tutti::observe {
 namespace {
@@ -130,7 +130,7 @@ class Inspector::Scribe {
       deed();
       return true;
     } catch (const std::exception& error) {
-      plugin::alert_once(text("the inspector {}; the job goes on", error.what()));
+      alert_once(text("the inspector {}; the job goes on", error.what()));
       return false;
     }
   }
@@ -228,7 +228,7 @@ std::unique_ptr<Inspector> Inspector::open(const std::string& folder, const plug
     scribe.enrol(journal);
     return std::make_unique<Inspector>(scribe, std::move(journal));
   } catch (const std::exception& error) {
-    plugin::alert_once(text("TUTTI_INSPECT is set, but the inspector {}; nothing is recorded", error.what()));
+    alert_once(text("TUTTI_INSPECT is set, but the inspector {}; nothing is recorded", error.what()));
     return nullptr;
   }
 }

@@ -3,7 +3,6 @@
 #include <array>
 #include <cerrno>
 #include <mutex>
-#include <set>
 #include <system_error>
 
 #include <dlfcn.h>
@@ -158,17 +157,6 @@ void Search::warn(std::string_view instead) const {
   } else {
     log(LogLevel::warn, message);
   }
-}
-
-void alert_once(const std::string& message) {
-  struct Said {
-    std::mutex mutex;
-    std::set<std::string> messages;
-  };
-  // Never destroyed: clients make communicators while the process exits.
-  static auto& said = *new Said;
-  const std::lock_guard lock(said.mutex);
-  if (said.messages.insert(message).second) alert(message);
 }
 
 }  // namespace tutti::plugin

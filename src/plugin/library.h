@@ -51,7 +51,4 @@ struct Search {
 /// without a file of its own may be in the network plugin's.
 Search search(Kind kind, const Settings::Plugins& names, Versions known);
 
-/// Writes to standard error, unless this process has said the same before: every communicator would.
-void alert_once(const std::string& message);
-
 }  // namespace tutti::plugin

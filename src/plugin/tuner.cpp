@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/uncancellable.h"
 
