@@ -50,12 +50,9 @@ std::unique_ptr<net_plugin::Plugin> offer_plugin(const Settings& settings, const
     return nullptr;
   }
   plugin::Search search = plugin::search(plugin::Kind::network, settings.plugins, net_plugin::known_versions);
-  const auto add_trouble = [&](const std::string& trouble) {
-    search.trouble += (search.trouble.empty() ? "" : "; ") + trouble;
-  };
   for (const plugin::Library& library : std::exchange(search.found, {})) {
     if (const std::string name = net_plugin::name_of(library); !is_open && !is_named(settings, name)) {
-      add_trouble(text("the network plugin {} is called {}", library.path, name));
+      search.add_trouble(text("the network plugin {} is called {}", library.path, name));
       continue;
     }
     try {
@@ -66,7 +63,7 @@ std::unique_ptr<net_plugin::Plugin> offer_plugin(const Settings& settings, const
       card.plugin.required = !is_open;
       return opened;
     } catch (const Error& error) {
-      add_trouble(error.what());
+      search.add_trouble(error.what());
     }
   }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/split.h"
 #include "base/text.h"
 
 namespace tutti::plan {
@@ -50,21 +51,19 @@ std::string_view trimmed(std::string_view word) {
   return word.substr(0, word.find_last_not_of(" \t") + 1);
 }
 
-/// Leaves out empty words.
-std::vector<std::string_view> split(std::string_view words, char separator) {
-  std::vector<std::string_view> result;
-  while (!words.empty()) {
-    const std::size_t end = std::min(words.find(separator), words.size());
-    if (const std::string_view word = trimmed(words.substr(0, end)); !word.empty()) result.push_back(word);
-    words.remove_prefix(std::min(end + 1, words.size()));
+/// Trims them, and leaves out empty ones.
+std::vector<std::string_view> entries_of(std::string_view list, std::string_view separator) {
+  std::vector<std::string_view> entries;
+  for (const std::string_view part : split(list, separator)) {
+    if (const std::string_view entry = trimmed(part); !entry.empty()) entries.push_back(entry);
   }
-  return result;
+  return entries;
 }
 
 class Reader {
  public:
   explicit Reader(std::string_view value) : value_(value) {
-    const std::vector<std::string_view> entries = split(value, ';');
+    const std::vector<std::string_view> entries = entries_of(value, ";");
     for (std::size_t index = 0; index < entries.size(); ++index) {
       const std::string_view entry = entries[index];
       if (const std::size_t colon = entry.find(':'); colon != std::string_view::npos) {
@@ -119,7 +118,7 @@ class Reader {
   /// Gives nothing for a list that asks only for what we lack.
   std::optional<Set> read_list(std::string_view list) {
     const bool excludes = list.starts_with('^');
-    const std::vector<std::string_view> words = split(list.substr(excludes ? 1 : 0), ',');
+    const std::vector<std::string_view> words = entries_of(list.substr(excludes ? 1 : 0), ",");
     if (words.empty()) fail("one of its lists names no algorithm");
     Set named = 0;
     for (const std::string_view word : words) named |= read_name(word, excludes);
@@ -135,7 +134,7 @@ class Reader {
     }
     for (const char* lacking : {"CollNet", "CollNetChain", "CollNetDirect", "NVLS", "NVLSTree"}) {
       if (wanted != plain(lacking)) continue;
-      const std::vector<std::string_view> known = split(dropped_, ',');
+      const std::vector<std::string_view> known = entries_of(dropped_, ",");
       if (!excludes && std::find(known.begin(), known.end(), lacking) == known.end())
         append(dropped_, lacking);
       return 0;

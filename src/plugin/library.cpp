@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #include "base/log.h"
+#include "base/split.h"
 #include "base/text.h"
 #include "base/uncancellable.h"
 
@@ -40,12 +41,8 @@ bool is_word(const std::string& name, const char* word) {
 std::vector<std::string> names_in(Kind kind, const std::string& setting) {
   if (is_word(setting, "none")) return {};
   if (kind != Kind::network || setting.empty()) return {setting};
-  std::vector<std::string> names;
-  for (std::size_t begin = 0, end = 0; begin < setting.size(); begin = end + 1) {
-    end = std::min(setting.find(',', begin), setting.size());
-    if (end > begin) names.push_back(setting.substr(begin, end - begin));
-  }
-  return names;
+  const std::vector<std::string_view> names = split(setting, ",");
+  return {names.begin(), names.end()};
 }
 
 struct File {
@@ -84,10 +81,6 @@ File open(const Convention& convention, const std::string& name) {
           false};
 }
 
-void add_trouble(Search& search, const std::string& trouble) {
-  search.trouble += (search.trouble.empty() ? "" : "; ") + trouble;
-}
-
 /// Adds the plugin in `file`, or why it is of no use. False if the file has no version of the interface.
 bool take(Search& search, const Convention& convention, const File& file, Versions known) {
   constexpr int highest_conceivable = 99;
@@ -104,9 +97,9 @@ bool take(Search& search, const Convention& convention, const File& file, Versio
   }
   for (int version = highest_conceivable; version > 0; --version) {
     if (table_of(version) == nullptr) continue;
-    add_trouble(search, text("the {} plugin {} is too {}: it has {}_v{}, and Tutti knows versions {} to {}",
-                             convention.noun, file.path, version > known.newest ? "new" : "old",
-                             convention.symbol, version, known.oldest, known.newest));
+    search.add_trouble(text("the {} plugin {} is too {}: it has {}_v{}, and Tutti knows versions {} to {}",
+                            convention.noun, file.path, version > known.newest ? "new" : "old",
+                            convention.symbol, version, known.oldest, known.newest));
     return true;
   }
   return false;
@@ -133,10 +126,10 @@ Search search(Kind kind, const Settings::Plugins& names, Versions known) {
     const File file = open(convention, name);
     opened = opened || file.handle != nullptr;
     if (file.handle == nullptr) {
-      if (search.asked || file.exists) add_trouble(search, file.trouble);
+      if (search.asked || file.exists) search.add_trouble(file.trouble);
     } else if (!take(search, convention, file, known)) {
-      add_trouble(search, text("the {} plugin {} exports none of {}_v{} to _v{}", convention.noun, file.path,
-                               convention.symbol, known.oldest, known.newest));
+      search.add_trouble(text("the {} plugin {} exports none of {}_v{} to _v{}", convention.noun, file.path,
+                              convention.symbol, known.oldest, known.newest));
     }
   }
   if (opened || kind == Kind::network) return search;
@@ -146,6 +139,10 @@ Search search(Kind kind, const Settings::Plugins& names, Versions known) {
     if (file.handle != nullptr && take(search, convention, file, known)) break;
   }
   return search;
+}
+
+void Search::add_trouble(const std::string& more) {
+  trouble += (trouble.empty() ? "" : "; ") + more;
 }
 
 void Search::warn(std::string_view instead) const {

@@ -41,6 +41,8 @@ struct Search {
   /// The user named a plugin of this kind.
   bool asked = false;
 
+  void add_trouble(const std::string& more);
+
   /// Tells of the trouble, if there is any, and of what happens `instead`: on standard error if the plugin
   /// was asked for, and otherwise in the log.
   void warn(std::string_view instead) const;

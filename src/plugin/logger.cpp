@@ -10,6 +10,7 @@
 #include "base/configuration.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/split.h"
 #include "base/text.h"
 
 namespace tutti::plugin {
@@ -32,9 +33,8 @@ unsigned long wanted_subsystems() {
   if (list.empty()) list = "INIT,BOOTSTRAP,ENV";
   const bool negated = list.starts_with('^');
   unsigned long listed = 0;
-  for (std::size_t begin = negated ? 1 : 0, end = 0; begin < list.size(); begin = end + 1) {
-    end = std::min(list.find(',', begin), list.size());
-    const std::string word = list.substr(begin, end - begin);
+  for (const std::string_view part : split(std::string_view(list).substr(negated ? 1 : 0), ",")) {
+    const std::string word(part);
     if (strcasecmp(word.c_str(), "ALL") == 0) listed = ~0UL;
     for (std::size_t bit = 0; bit < names.size(); ++bit)
       if (strcasecmp(word.c_str(), names[bit]) == 0) listed |= 1UL << bit;

@@ -12,6 +12,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
+#include "base/split.h"
 #include "base/text.h"
 
 namespace tutti::topology {
@@ -38,11 +39,9 @@ Test named(std::string_view list) {
   list.remove_prefix(excludes ? 1 : 0);
   const bool exact = list.starts_with('=');
   list.remove_prefix(exact ? 1 : 0);
-  return [=](const Interface& interface) {
-    for (std::size_t start = 0; (start = list.find_first_not_of(", ", start)) != std::string_view::npos;) {
-      const std::string_view word = list.substr(start, list.find_first_of(", ", start) - start);
+  return [=, words = split(list, ", ")](const Interface& interface) {
+    for (const std::string_view word : words) {
       if (exact ? interface.name == word : interface.name.starts_with(word)) return !excludes;
-      start += word.size();
     }
     return excludes;
   };

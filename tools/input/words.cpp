@@ -15,16 +15,6 @@ std::string lower_case(std::string_view words) {
   return lower;
 }
 
-Words split(std::string_view line, std::string_view separators) {
-  Words words;
-  for (std::size_t at = line.find_first_not_of(separators); at != line.npos;) {
-    const std::size_t end = line.find_first_of(separators, at);
-    words.push_back(line.substr(at, end - at));
-    at = line.find_first_not_of(separators, end);
-  }
-  return words;
-}
-
 std::optional<double> leading_number(std::string_view words) {
   const std::string start(trim(words).substr(0, 32));
   char* end = nullptr;

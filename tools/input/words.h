@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/split.h"
+
 namespace tutti::input {
 
 using Words = std::vector<std::string_view>;
@@ -31,8 +33,7 @@ inline std::string_view trim(std::string_view words) {
 
 std::string lower_case(std::string_view words);
 
-/// Splits at runs of `separators`.
-Words split(std::string_view line, std::string_view separators = " \t\n");
+using tutti::split;
 
 /// Empty unless the whole word is a finite number that fits.
 template <typename Number>
