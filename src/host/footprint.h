@@ -10,8 +10,7 @@ namespace tutti::host {
 
 /// How many blocks the larger buffer of a collective has, on the ranks that have both.
 inline std::size_t blocks_in(const Signature& signature, int ranks) {
-  const plan::Shape shape = plan::shape_of({.collective = signature.collective}, 1);
-  return shape.send_blocks || shape.receive_blocks ? ranks : 1;
+  return plan::has_one_block(signature.collective) ? 1 : ranks;
 }
 
 /// Whether a collective's time goes to round trips rather than to its bytes. All ranks give the same answer.

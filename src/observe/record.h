@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/types.h"
+#include "plan/shape.h"
 
 namespace tutti::observe {
 
@@ -22,21 +22,16 @@ struct Record {
   Timer timer;
 };
 
-constexpr bool has_one_block(Collective collective) {
-  return collective == Collective::all_reduce || collective == Collective::reduce ||
-         collective == Collective::broadcast || is_point_to_point(collective);
-}
-
 /// The bytes that the algorithm bandwidth counts, as in nccl-tests: those of the larger buffer.
 constexpr double payload_of(const Record& record, int ranks) {
-  return static_cast<double>(record.bytes) * (has_one_block(record.collective) ? 1 : ranks);
+  return static_cast<double>(record.bytes) * (plan::has_one_block(record.collective) ? 1 : ranks);
 }
 
 /// Those that the bus bandwidth counts.
 constexpr double traffic_of(const Record& record, int ranks) {
   const auto block = static_cast<double>(record.bytes);
   if (record.collective == Collective::all_reduce) return block * 2 * (ranks - 1) / ranks;
-  return has_one_block(record.collective) ? block : block * (ranks - 1);
+  return plan::has_one_block(record.collective) ? block : block * (ranks - 1);
 }
 
 }  // namespace tutti::observe

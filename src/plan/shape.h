@@ -47,6 +47,12 @@ constexpr Shape shape_of(const Signature& signature, int ranks) {
   }
 }
 
+/// Whether both buffers are one block, however many ranks there are.
+constexpr bool has_one_block(Collective collective) {
+  const Shape shape = shape_of({.collective = collective}, 1);
+  return !shape.send_blocks && !shape.receive_blocks;
+}
+
 /// One rank's part in a call, on a communicator of any size.
 struct Role {
   bool sends;

@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "bench/options.h"
 #include "plan/selector.h"
+#include "plan/shape.h"
 
 namespace tutti::plan_command {
 namespace {
@@ -33,7 +34,7 @@ result::Forecast make_forecast(const Options& options, const plan::Preferences& 
                             options.node_gigabytes};
 
   // As in nccl-tests, a size is that of the larger buffer.
-  const std::size_t blocks = plan::has_parts(collective) || is_point_to_point(collective) ? 1 : map.ranks();
+  const std::size_t blocks = plan::has_one_block(collective) ? 1 : map.ranks();
   for (const std::size_t size : sizes_of(options)) {
     const std::size_t block_bytes = divide_up(size, blocks);
     result::ForecastRow row{block_bytes * blocks};
