@@ -1,26 +1,13 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
 #include "base/call.h"
 #include "base/error.h"
+#include "base/fixed_text.h"
 
 namespace tutti::health {
-
-/// Text that can be put in shared memory. What does not fit is cut off.
-template <std::size_t Size>
-class Text {
- public:
-  Text() = default;
-  explicit Text(std::string_view words) { words.copy(letters_.data(), Size - 1); }
-
-  std::string get() const { return std::string(std::string_view(letters_.data(), Size - 1)).c_str(); }
-
- private:
-  std::array<char, Size> letters_{};
-};
 
 /// What one rank has seen go wrong. The accused may be only the next victim, so a complaint is evidence, and
 /// not yet a cause.
@@ -41,7 +28,7 @@ struct Complaint {
   Signature theirs;
   Signature own;
   /// The transport's words.
-  Text<448> detail;
+  FixedText<448> detail;
   /// The call that cannot go on.
   CallName call;
 };

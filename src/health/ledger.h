@@ -28,7 +28,7 @@ struct Papers {
   int node;
   Sizes sizes;
   net::Credentials credentials;
-  Text<256> name;
+  FixedText<256> name;
 };
 
 /// One rank's part of the ledger. The arrays have an entry for the calls on each kind of memory.
@@ -43,7 +43,7 @@ struct Member {
 
   /// The verdict, if this rank was the first on its node to have it.
   ErrorKind cause_kind;
-  Text<900> cause;
+  FixedText<900> cause;
   CallName failed_call;
 
   /// These publish nothing.

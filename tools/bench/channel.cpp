@@ -1,5 +1,6 @@
 #include "bench/channel.h"
 
+#include <array>
 #include <cerrno>
 #include <type_traits>
 

@@ -1,39 +1,23 @@
 #pragma once
 
-#include <array>
-#include <cstring>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <variant>
 
 #include "base/descriptor.h"
+#include "base/fixed_text.h"
 #include "bench/check.h"
 
 namespace tutti::bench {
-
-/// Text that can be copied as bytes. Any excess is cut.
-template <std::size_t Size>
-class Words {
- public:
-  Words() = default;
-  explicit Words(std::string_view words) { words.copy(letters_.data(), Size - 1); }
-
-  std::string get() const { return {letters_.data(), strnlen(letters_.data(), Size)}; }
-
- private:
-  std::array<char, Size> letters_{};
-};
 
 /// A rank is ready.
 struct Joined {
   int rank = 0;
   int pid = 0;
   std::optional<int> gpu;
-  Words<256> host;
-  Words<32> bus_id;
-  Words<128> device_name;
-  Words<128> cpus;
+  FixedText<256> host;
+  FixedText<32> bus_id;
+  FixedText<128> device_name;
+  FixedText<128> cpus;
 };
 
 /// Half of a row, over all ranks.
@@ -56,7 +40,7 @@ enum class Cause : std::uint8_t { usage, own, another_rank };
 struct Failed {
   int rank = 0;
   Cause cause = Cause::own;
-  Words<1536> message;
+  FixedText<1536> message;
 };
 
 /// A worker has done all its work.

@@ -197,12 +197,12 @@ class Worker {
 
   Joined describe(const Rank& rank, const launch::Cpus& cpus) const {
     Joined joined{rank.number, getpid()};
-    joined.host = Words<256>(setup_.machine.host);
-    joined.device_name = Words<128>(rank.gpu != nullptr ? rank.gpu->name() : setup_.machine.processor);
-    joined.cpus = Words<128>(launch::to_list(cpus));
+    joined.host = FixedText<256>(setup_.machine.host);
+    joined.device_name = FixedText<128>(rank.gpu != nullptr ? rank.gpu->name() : setup_.machine.processor);
+    joined.cpus = FixedText<128>(launch::to_list(cpus));
     if (rank.gpu != nullptr) {
       joined.gpu = gpu_of(rank);
-      joined.bus_id = Words<32>(rank.gpu->bus_id());
+      joined.bus_id = FixedText<32>(rank.gpu->bus_id());
     }
     return joined;
   }
