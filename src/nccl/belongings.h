@@ -51,7 +51,6 @@ struct Belongings {
   };
   struct Buffer {
     void* data;
-    std::size_t bytes;
     std::shared_ptr<void> registration;
   };
 

@@ -51,7 +51,7 @@ void check_buffer(const void* buff, std::size_t size) {
 }
 
 Belongings::Buffer registered(const Lease& lease, void* buff, std::size_t size, bool is_window) {
-  return {buff, size, lease->register_buffer(buff, size, is_window)};
+  return {buff, lease->register_buffer(buff, size, is_window)};
 }
 
 [[noreturn]] void refuse_handle(const char* argument) {
