@@ -1,6 +1,7 @@
 #include "comm/enrolment.h"
 
 #include "base/random.h"
+#include "comm/offer_review.h"
 
 namespace tutti::comm {
 

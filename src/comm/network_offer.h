@@ -24,7 +24,4 @@ struct NetworkOffer {
 
 std::unique_ptr<verbs::Fabric> open_rdma(const Settings::Rdma& settings);
 
-/// Throws if the ranks cannot work together, and warns if a plugin or RDMA hardware will go unused.
-void judge_offers(const bootstrap::Roster& roster);
-
 }  // namespace tutti::comm
