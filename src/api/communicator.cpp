@@ -3,6 +3,7 @@
 
 #include "api/rank.h"
 #include "comm/group.h"
+#include "net/address.h"
 
 namespace tutti {
 namespace {
@@ -93,9 +94,7 @@ Communicator Communicator::from_environment(const Options& options) {
     Settings settings = read_settings();
     if (settings.meeting_address.empty()) {
       const std::string host = variable("MASTER_ADDR");
-      const bool is_bare_ipv6 = host.find(':') != std::string::npos && host.front() != '[';
-      settings.meeting_address =
-          text("{}:{}", is_bare_ipv6 ? "[" + host + "]" : host, number_in("MASTER_PORT"));
+      settings.meeting_address = net::join_address(host, number_in("MASTER_PORT"));
     }
     return join(bootstrap::UniqueId::fixed(settings), rank, size, options, settings);
   }));

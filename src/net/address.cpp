@@ -116,4 +116,9 @@ std::vector<Address> resolve(std::string_view host_and_port, std::string_view so
   return addresses;
 }
 
+std::string join_address(std::string_view host, std::int64_t port) {
+  const bool is_bare_ipv6 = host.find(':') != std::string_view::npos && !host.starts_with('[');
+  return is_bare_ipv6 ? text("[{}]:{}", host, port) : text("{}:{}", host, port);
+}
+
 }  // namespace tutti::net

@@ -49,4 +49,7 @@ class UnknownHost : public Error {
 /// name the `source` of the words, such as a variable.
 std::vector<Address> resolve(std::string_view host_and_port, std::string_view source);
 
+/// In the form that resolve() takes.
+std::string join_address(std::string_view host, std::int64_t port);
+
 }  // namespace tutti::net

@@ -1,7 +1,6 @@
 #include "launch/machine.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace tutti::launch {
@@ -73,9 +73,7 @@ std::uint64_t available_memory() {
 /// In a container, the host name is the container's own, which says nothing of the machine.
 std::string node_name() {
   if (const char* given = std::getenv("TUTTI_NODE_NAME"); given != nullptr && *given != '\0') return given;
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return host.data();
+  return std::string(host_name());
 }
 
 }  // namespace

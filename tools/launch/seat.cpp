@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "launch/node_list.h"
+#include "net/address.h"
 #include "result/usage_error.h"
 
 namespace tutti::launch {
@@ -39,11 +40,6 @@ std::int64_t port_for(std::int64_t number) {
   return 20000 + number % 9000;
 }
 
-std::string join_address(const std::string& host, std::int64_t port) {
-  const bool is_bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
-  return is_bare_ipv6 ? text("[{}]:{}", host, port) : text("{}:{}", host, port);
-}
-
 void route_by_master_variables(Seat& seat) {
   const std::string host = word_in("MASTER_ADDR");
   const auto port = number_in("MASTER_PORT", 1, 65535);
@@ -53,7 +49,7 @@ void route_by_master_variables(Seat& seat) {
   const bool is_taken = word_in("TORCHELASTIC_USE_AGENT_STORE") == "True";
   seat.route = Route::address;
   // port_for() maps no port to itself, since 20000 is no multiple of 9000.
-  seat.address = join_address(host, is_taken ? port_for(*port) : *port);
+  seat.address = net::join_address(host, is_taken ? port_for(*port) : *port);
   seat.job_name = std::to_string(*port);
 }
 
@@ -80,7 +76,7 @@ void route_by_step(Seat& seat) {
   }
   seat.route = word_in("PMIX_NAMESPACE").empty() ? Route::address : Route::pmix;
   // The factor shares no divisor with the number of ports, and leaves room for the steps of a job.
-  seat.address = join_address(first_node(nodes), port_for(*job * 101 + *step));
+  seat.address = net::join_address(first_node(nodes), port_for(*job * 101 + *step));
   seat.job_name = text("{}.{}", *job, *step);
 }
 
