@@ -108,6 +108,13 @@ void Checker::issue(const Communicator& comm) {
   for (std::size_t index = 0; index < lanes_.front().calls.size(); ++index) issue(comm, index);
 }
 
+void Checker::issue_in_one_group(const Communicator& comm) {
+  const Library& library = comm.library();
+  library.require(library.ncclGroupStart(), "start a group");
+  issue(comm);
+  library.require(library.ncclGroupEnd(), "end a group");
+}
+
 void Checker::verify() const {
   for (const Rank& rank : crew_.ranks()) {
     rank.enter();
@@ -129,6 +136,13 @@ void Checker::check(const Communicator& comm, const Cases& cases) {
 void check_each(Crew& crew, const Communicator& comm, const Cases& cases) {
   Checker checker(crew, cases, Checker::Pace::one_at_a_time);
   for (const Case& spec : cases) checker.check(comm, {spec});
+}
+
+void check_in_one_group(Crew& crew, const Communicator& comm, const Cases& cases) {
+  Checker checker(crew, cases);
+  checker.prepare(cases);
+  checker.issue_in_one_group(comm);
+  checker.verify();
 }
 
 }  // namespace tutti::test

@@ -43,6 +43,9 @@ class Checker {
   void issue(const Communicator& comm, std::size_t index);
   void issue(const Communicator& comm);
 
+  /// The same for all cases, in one group.
+  void issue_in_one_group(const Communicator& comm);
+
   /// Waits for the calls, and fails the test for each that is wrong.
   void verify() const;
 
@@ -69,5 +72,8 @@ class Checker {
 
 /// Checks one case after another. Collective.
 void check_each(Crew& crew, const Communicator& comm, const Cases& cases);
+
+/// Checks them all in one group. Collective.
+void check_in_one_group(Crew& crew, const Communicator& comm, const Cases& cases);
 
 }  // namespace tutti::test

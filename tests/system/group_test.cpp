@@ -30,15 +30,6 @@ Case shift(int distance, std::size_t count, std::uint64_t seed) {
           .shape_seed = seed};
 }
 
-void check_in_one_group(Crew& crew, const Communicator& comm, const Cases& cases) {
-  Checker checker(crew, cases);
-  checker.prepare(cases);
-  TUTTI_OK(ncclGroupStart());
-  checker.issue(comm);
-  TUTTI_OK(ncclGroupEnd());
-  checker.verify();
-}
-
 /// Collectives of every kind, type and root. Most are small enough to be fused, and come in long runs.
 Cases mostly_small_collectives(int ranks, int number, std::uint64_t salt) {
   const Cases kinds = each_operation(ranks, 0);
@@ -420,9 +411,7 @@ TEST_P(HostGroups, SendAllSmallCallsBeforeTheFirstIsAnswered) {
     checker.prepare(cases);
     crew.barrier();
     if (crew.rank() == 0) {
-      TUTTI_OK(ncclGroupStart());
-      checker.issue(comm);
-      TUTTI_OK(ncclGroupEnd());
+      checker.issue_in_one_group(comm);
     } else {
       crew.await_sleep_of(0);
       crew.signal(0, SIGSTOP);

@@ -68,9 +68,7 @@ TEST_P(InPlace, EveryCallIsRightHoweverRanksRegister) {
         Registered checker(crew, comm, cases, how);
         checker.check(comm, cases);
         checker.prepare(with_new_data(cases, 1));
-        TUTTI_OK(ncclGroupStart());
-        checker.issue(comm);
-        TUTTI_OK(ncclGroupEnd());
+        checker.issue_in_one_group(comm);
         checker.verify();
       }
     }

@@ -19,11 +19,7 @@ std::vector<unsigned> blocks_of(Crew& crew, const Communicator& comm, const Case
   Checker checker(crew, cases);
   checker.prepare(cases);
   gpu::synchronize(stream);
-  const Graph graph(stream, [&] {
-    TUTTI_OK(ncclGroupStart());
-    checker.issue(comm);
-    TUTTI_OK(ncclGroupEnd());
-  });
+  const Graph graph(stream, [&] { checker.issue_in_one_group(comm); });
   crew.barrier();
   graph.launch();
   checker.verify();

@@ -195,12 +195,7 @@ TEST_P(Inspected, EachCallOfAGroupHasALine) {
     Cases cases(20, {.count = 8, .values = Values::exact});
     cases.push_back({.operation = Operation::reduce_scatter, .count = 5000, .values = Values::exact});
     cases.push_back({.operation = Operation::send_receive, .count = 3, .root = 1});
-    Checker checker(crew, cases);
-    checker.prepare(cases);
-    TUTTI_OK(ncclGroupStart());
-    checker.issue(comm);
-    TUTTI_OK(ncclGroupEnd());
-    checker.verify();
+    check_in_one_group(crew, comm, cases);
   });
   for (int number = 1; number <= 20; ++number)
     EXPECT_EQ(lines_with(text(R"("coll":"AllReduce","coll_sn":{},"coll_msg_size_bytes":32,)", number)).size(),

@@ -185,9 +185,7 @@ TEST_P(RdmaGpuDirect, AGroupMixesLongMessagesWithStagedOnesAndAnAbortEndsThem) {
       for (const int round : {0, 1}) {
         if (round == 1 && crew.rank() == 1) checker.deregister();
         checker.prepare(with_new_data(cases, round));
-        TUTTI_OK(ncclGroupStart());
-        checker.issue(comm);
-        TUTTI_OK(ncclGroupEnd());
+        checker.issue_in_one_group(comm);
         checker.verify();
       }
       crew.barrier();
