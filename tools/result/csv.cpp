@@ -85,13 +85,13 @@ std::string csv_of(const std::vector<Trace>& traces) {
 std::string to_csv(const Document& document) {
   if (document.communicators) return csv_of(*document.communicators);
   if (document.forecast) return csv_of(*document.forecast);
-  if (document.command == "validate") return csv_of(document.findings);
+  if (document.findings_lead) return csv_of(document.findings);
   if (document.runs.empty() && !document.traces.empty()) return csv_of(document.traces);
-  if (document.runs.empty() && document.command != "bench") return csv_of(document.findings);
+  if (document.runs.empty()) return csv_of(document.findings);
   std::string csv =
       "collective,ranks,bytes,count,type,op,root,placement,"
       "time_us,time_stddev_us,algbw,busbw,wrong,copy_floor_us";
-  csv += !document.runs.empty() && document.runs.front().file ? ",file\n" : "\n";
+  csv += document.runs.front().file ? ",file\n" : "\n";
   for (const Run& run : document.runs) {
     for (const Row& row : run.rows) {
       if (row.out_of_place) csv += line(run, row, "out_of_place", *row.out_of_place);

@@ -120,6 +120,8 @@ struct Document {
   std::vector<Check> checks;
   std::optional<PairMatrix> pairs;
   std::vector<Trace> traces;
+  /// The runs and traces only back the findings, and a table of the command's own sums the runs up.
+  bool findings_lead = false;
 };
 
 /// With nothing in it yet but the version of Tutti.

@@ -136,9 +136,9 @@ Table without_empty_columns(Table table) {
 std::vector<Table> overview_of(const Document& document) {
   std::vector<Table> tables;
   if (document.pairs) tables.push_back(table_of(*document.pairs));
-  // Validation's own table tells its runs apart by their algorithms, and an inspector's records have theirs.
+  // An inspector's records have tables of their own.
   const bool has_records = std::ranges::count(document.tables, "by_size", &Table::id) != 0;
-  if (document.command != "validate" && !(has_records && std::ranges::all_of(document.runs, is_inspected)))
+  if (!document.findings_lead && !(has_records && std::ranges::all_of(document.runs, is_inspected)))
     tables.push_back(table_of(document.runs));
   tables.push_back(table_of(document.traces));
   if (document.forecast) tables.push_back(table_of(*document.forecast));

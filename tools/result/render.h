@@ -9,7 +9,7 @@ namespace tutti::result {
 std::string to_json(const Document& document);
 
 /// The runs, with one line for each half of a row; the forecast, with one for each size and algorithm; the
-/// communicators or the traces, with one for each rank; or else the findings.
+/// communicators or the traces, with one for each rank; or else, or if they lead, the findings.
 std::string to_csv(const Document& document);
 
 /// A test case for each finding and each check.

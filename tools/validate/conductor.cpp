@@ -75,6 +75,7 @@ class Conductor {
         baseline_(options.baseline ? std::optional(read_baseline(*options.baseline)) : std::nullopt),
         inquiry_{cluster_, options, standards_, baseline_, progress_, [this] { checkpoint(); }} {
     result::Document& document = inquiry_.document;
+    document.findings_lead = true;
     document.parameters = parameters_of(options, standards_, patience);
     document.environment = result::communication_environment();
     for (const Step& step : steps)
