@@ -1,35 +1,18 @@
 #include "bench/sweep.h"
 
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <numeric>
 
 #include "base/clock.h"
+#include "result/statistics.h"
 
 namespace tutti::bench {
 namespace {
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-double mean_of(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
-std::optional<double> sample_deviation_of(const std::vector<double>& values) {
-  if (values.size() < 2) return std::nullopt;
-  const double mean = mean_of(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / static_cast<double>(values.size() - 1));
-}
-
 double combine(const std::vector<double>& times, Average average) {
   if (average == Average::least) return *std::min_element(times.begin(), times.end());
   if (average == Average::most) return *std::max_element(times.begin(), times.end());
-  return average == Average::first ? times[0] : mean_of(times);
+  return average == Average::first ? times[0] : result::mean(times);
 }
 
 /// Every combination of type, operator and root that was asked for, with no count yet.
@@ -86,7 +69,8 @@ Half Sweep::measure(const Case& row, bool in_place) {
 
   std::vector<double> times(options.repeats);
   for (double& time : times) time = combine(team_.gather(thread_, time_calls()), options.average);
-  Half half{mean_of(times), sample_deviation_of(times)};
+  Half half{result::mean(times)};
+  if (times.size() > 1) half.deviation = result::deviation(times);
   if (options.checks == 0 || !as_asked) return half;
 
   Mistakes ours;
@@ -118,7 +102,7 @@ double Sweep::time_calls() {
     issue(options.iterations, options.calls_per_group, options.blocking);
   }
   wait();
-  const double seconds = seconds_since(start);
+  const double seconds = seconds_in(Clock::now() - start);
 
   if (replays > 0) drop_graph();
   return seconds / options.iterations / options.calls_per_group / std::max(replays, 1);
@@ -157,7 +141,7 @@ double Sweep::time_copy_floor(const Case& row) {
   copy(1);
   const auto start = Clock::now();
   copy(setup_.options.iterations);
-  return seconds_since(start) / setup_.options.iterations;
+  return seconds_in(Clock::now() - start) / setup_.options.iterations;
 }
 
 /// As in nccl-tests, each call uses the next stretch of the buffers, so that caches flatter no size.

@@ -13,7 +13,7 @@ constexpr std::uint64_t enough_bytes = std::uint64_t{1} << 30;
 constexpr std::uint64_t enough_descriptors = 8192;
 
 std::string size_of(std::uint64_t bytes) {
-  return bytes == unlimited ? "unlimited" : result::size_in_words(static_cast<double>(bytes));
+  return bytes == unlimited ? "unlimited" : result::size_in_words(bytes);
 }
 
 }  // namespace

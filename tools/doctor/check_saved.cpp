@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "doctor/checks.h"
 #include "input/words.h"
+#include "result/link_share.h"
 #include "result/phrases.h"
 
 namespace tutti::doctor {
@@ -102,8 +103,9 @@ Outcome check_bandwidth(const Case& subject) {
     const double share = transfer.gigabits->value / *subject.port_gigabits;
     outcome.ran = true;
     outcome.detail = text("against {} Gbit/s", *subject.port_gigabits);
-    if (share >= 0.75) continue;
-    outcome.report("below-link-rate", share < 0.6 ? Severity::error : Severity::warning, transfer.device,
+    if (share >= result::doubtful_share) continue;
+    outcome.report("below-link-rate", share < result::faulty_share ? Severity::error : Severity::warning,
+                   transfer.device,
                    text("the test reaches {} Gbit/s, {:.0f}% of the port's rate",
                         result::rounded(transfer.gigabits->value), share * 100),
                    "Try more queue pairs (-q 4). If that does not help, run `tutti doctor` at both ends, for "

@@ -72,11 +72,10 @@ void add_live_facts(Node& node) {
   }
   if (struct statvfs space{}; statvfs("/dev/shm", &space) == 0 && space.f_blocks != 0) {
     const std::uint64_t free = std::uint64_t{space.f_bavail} * space.f_frsize;
-    node.shared_memory_bytes = {
-        free,
-        {"/dev/shm", std::nullopt,
-         text("{} free of {}", result::size_in_words(static_cast<double>(free)),
-              result::size_in_words(static_cast<double>(space.f_blocks * space.f_frsize)))}};
+    node.shared_memory_bytes = {free,
+                                {"/dev/shm", std::nullopt,
+                                 text("{} free of {}", result::size_in_words(free),
+                                      result::size_in_words(space.f_blocks * space.f_frsize))}};
   }
   constexpr int lock_capability = 14;
   const Fact<std::string> capabilities = Tree("/proc/self/status").line("CapEff");

@@ -2,4 +2,3 @@
 tutti_module(plan_command UNITY
   SOURCES command.cpp forecast.cpp options.cpp table.cpp
   USES tutti_base tutti_plan tutti_result tutti_bench)
-target_compile_definitions(tutti_plan_command PRIVATE TUTTI_COMMAND_VERSION="${PROJECT_VERSION}")

@@ -33,7 +33,7 @@ plan::Preferences preferences_of_environment(std::vector<result::Finding>& findi
 
 int run(const Options& options) {
   result::check_writable(options.output);
-  result::Document document{.command = "plan"};
+  result::Document document = result::document_of("plan");
   const result::Forecast& forecast =
       document.forecast.emplace(make_forecast(options, preferences_of_environment(document.findings)));
   const std::vector<std::size_t> sizes = sizes_of(options);
@@ -43,7 +43,6 @@ int run(const Options& options) {
                          {"minbytes", static_cast<std::int64_t>(sizes.front())},
                          {"maxbytes", static_cast<std::int64_t>(sizes.back())},
                          {"stepfactor", std::int64_t{options.step_factor}}};
-  document.versions = {{"tutti", std::string(TUTTI_COMMAND_VERSION)}};
   document.environment = result::communication_environment();
 
   if (!options.output.json) result::print(to_table(forecast));

@@ -1,19 +1,14 @@
 #include "plan_command/table.h"
 
 #include "base/text.h"
+#include "result/phrases.h"
 
 namespace tutti::plan_command {
-namespace {
-
-std::string counted(int count, std::string_view thing) {
-  return text("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
-}  // namespace
 
 std::string to_table(const result::Forecast& forecast) {
-  std::string table = text("# Predicted, not measured: {} on {} with {} each\n", forecast.collective,
-                           counted(forecast.nodes, "node"), counted(forecast.ranks / forecast.nodes, "rank"));
+  std::string table =
+      text("# Predicted, not measured: {} on {} with {} each\n", forecast.collective,
+           result::counted(forecast.nodes, "node"), result::counted(forecast.ranks / forecast.nodes, "rank"));
   table += text("# Between nodes {:g} us and {:g} GB/s; inside a node {:g} us and {:g} GB/s\n#\n",
                 forecast.network_latency_us, forecast.network_bandwidth, forecast.node_latency_us,
                 forecast.node_bandwidth);

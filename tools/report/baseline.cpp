@@ -105,7 +105,7 @@ std::vector<Change> changes_between(const Reading& now, const Reading& then, boo
 }
 
 std::string size_of(const Row* row) {
-  return result::size_in_words(static_cast<double>(row->bytes));
+  return result::size_in_words(row->bytes);
 }
 
 void judge(const Reading& now, const Reading& then, const std::vector<Change>& changes, double tolerance,

@@ -17,10 +17,6 @@ Findings judge_outcome(const Reading& reading);
 /// Sizes that are much slower than smaller ones.
 Findings judge_curve(const Reading& reading);
 
-/// Of the link rate: below the first is a warning, and below the second an error.
-inline constexpr double doubtful_share = 0.75;
-inline constexpr double faulty_share = 0.6;
-
 /// Also notes the share in the run.
 Findings judge_link(Reading& reading, double gigabits);
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/judges.h"
 #include "result/phrases.h"
+#include "result/statistics.h"
 
 namespace tutti::report {
 namespace {
@@ -62,8 +63,7 @@ std::vector<std::optional<Score>> scores_of(const Readings& readings) {
       bandwidths.push_back((scores[index] = Score{bandwidth_of(readings[index].run)})->busbw);
       places.insert(readings[index].run.hosts);
     }
-    std::ranges::sort(bandwidths);
-    const double typical = bandwidths[(3 * (bandwidths.size() - 1) + 2) / 4];
+    const double typical = result::quantile(bandwidths, 0.75);
     // Tables round small bandwidths too much to compare them.
     for (const std::size_t index : indices)
       scores[index]->typical = places.size() >= least_peers && typical >= 0.2 ? typical : 0;
@@ -111,12 +111,11 @@ Finding bad_node(const std::string& host, const std::vector<const Link*>& bad, s
     if (link->pair.state == Pair::State::slow) shares.push_back(*link->pair.share);
     if (finding.evidence.size() < most_evidence) finding.evidence.push_back(evidence_of(*link->worst));
   }
-  std::ranges::sort(shares);
   const bool is_slow = 2 * shares.size() >= bad.size();
   finding.id = is_slow ? "slow-node" : "failing-node";
   finding.message =
       is_slow ? text("{} is slow with {} of its {} partners, at about {:.0f}% of a typical pair's bandwidth",
-                     host, bad.size(), pairs, shares[shares.size() / 2] * 100)
+                     host, bad.size(), pairs, result::median(shares) * 100)
               : text("runs of {} do not finish, or are slow, with {} of its {} partners", host, bad.size(),
                      pairs);
   return finding;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/judges.h"
+#include "result/link_share.h"
 #include "result/phrases.h"
 
 namespace tutti::report {
@@ -21,7 +22,7 @@ constexpr double dip = 0.6;
 constexpr std::uint64_t least_bytes_to_fill_a_link = 64 << 20;
 
 std::string size_of(const Row& row) {
-  return result::size_in_words(static_cast<double>(row.bytes));
+  return result::size_in_words(row.bytes);
 }
 
 Finding about(const Reading& reading, const char* id, Severity severity) {
@@ -159,12 +160,12 @@ Findings judge_link(Reading& reading, double gigabits) {
     finding.remedy =
         "Trees and reduction in the switches can exceed the rate. Otherwise, give the sum of all of a node's "
         "links.";
-  } else if (share < doubtful_share &&
+  } else if (share < result::doubtful_share &&
              std::ranges::max(reading.run.rows, {}, &Row::bytes).bytes < least_bytes_to_fill_a_link) {
     finding.remedy = "These sizes are too small to fill a link. Measure up to 1 GiB or more.";
-  } else if (share < doubtful_share) {
+  } else if (share < result::doubtful_share) {
     finding.id = "below-link-rate";
-    finding.severity = share < faulty_share ? Severity::error : Severity::warning;
+    finding.severity = share < result::faulty_share ? Severity::error : Severity::warning;
     finding.remedy =
         "A healthy fabric gives 85% or more. Give `tutti explain` a log with NCCL_DEBUG=INFO, to see whether "
         "RDMA, GPUDirect and all adapters are used, and run `tutti doctor` on the nodes.";

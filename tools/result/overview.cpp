@@ -5,13 +5,14 @@
 
 #include "base/text.h"
 #include "result/phrases.h"
+#include "result/statistics.h"
 #include "result/trace_views.h"
 
 namespace tutti::result {
 namespace {
 
 Value size_of(const Row* row) {
-  return row == nullptr ? Value() : size_in_words(static_cast<double>(row->bytes));
+  return row == nullptr ? Value() : size_in_words(row->bytes);
 }
 
 Value percent(const std::optional<double>& share) {
@@ -63,11 +64,11 @@ Table table_of(const PairMatrix& matrix) {
                            [](const Record& each) { return each.slow + each.unfinished; });
   Table table{
       "hosts", "Hosts, by their pairs", {"host", "pairs", "slow", "unfinished", "median GB/s", "worst GB/s"}};
-  for (Record& record : records) {
-    std::vector<double>& all = record.bandwidths;
-    std::ranges::sort(all);
+  for (const Record& record : records) {
+    const std::vector<double>& all = record.bandwidths;
     table.rows.push_back({record.host, record.pairs, record.slow, record.unfinished,
-                          all.empty() ? Value() : all[all.size() / 2], all.empty() ? Value() : all.front()});
+                          all.empty() ? Value() : median(all),
+                          all.empty() ? Value() : std::ranges::min(all)});
   }
   return table;
 }
@@ -77,8 +78,8 @@ Table table_of(const Forecast& forecast) {
               text("Predicted for {} on {} ranks", forecast.collective, forecast.ranks),
               {"size", "algorithm", "time us", "algbw GB/s", "busbw GB/s"}};
   for (const ForecastRow& row : forecast.rows) {
-    table.rows.push_back({size_in_words(static_cast<double>(row.bytes)), row.chosen.algorithm,
-                          row.chosen.time_us, row.chosen.algbw, row.chosen.busbw});
+    table.rows.push_back({size_in_words(row.bytes), row.chosen.algorithm, row.chosen.time_us,
+                          row.chosen.algbw, row.chosen.busbw});
   }
   return table;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,6 +13,9 @@ namespace tutti::result {
 
 /// "8 B", "1.5 MiB".
 std::string size_in_words(double bytes);
+std::string size_in_words(std::integral auto bytes) {
+  return size_in_words(static_cast<double>(bytes));
+}
 
 /// With three digits or so, and no exponent.
 std::string rounded(double number);

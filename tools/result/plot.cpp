@@ -167,8 +167,8 @@ std::string figure(const Chart& chart, double Point::*quantity) {
                     y(point.*quantity * (1 - point.scatter)), y(point.*quantity * (1 + point.scatter)));
       }
       svg += text(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5"><title>{}: {} GB/s, {} µs</title></circle>)",
-                  x(bytes), y(point.*quantity), size_in_words(static_cast<double>(bytes)),
-                  rounded(point.busbw), rounded(point.time_us));
+                  x(bytes), y(point.*quantity), size_in_words(bytes), rounded(point.busbw),
+                  rounded(point.time_us));
     }
     svg += "</g>";
   }

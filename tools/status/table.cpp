@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/lateness.h"
+#include "result/phrases.h"
 
 namespace tutti::status {
 namespace {
@@ -19,8 +20,8 @@ std::string heading(const LiveCommunicator& communicator) {
   std::string words = "Communicator";
   if (communicator.id) words += " " + *communicator.id;
   if (communicator.name) words += text(" \"{}\"", *communicator.name);
-  words += text(": {} rank{}", communicator.size, communicator.size == 1 ? "" : "s");
-  if (const auto nodes = communicator.nodes) words += text(" on {} node{}", *nodes, *nodes == 1 ? "" : "s");
+  words += ": " + result::counted(communicator.size, "rank");
+  if (const auto nodes = communicator.nodes) words += " on " + result::counted(*nodes, "node");
   return text("{}, {}\n", words, communicator.state);
 }
 

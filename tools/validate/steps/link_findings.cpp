@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "report/judges.h"
+#include "result/link_share.h"
 #include "result/phrases.h"
 #include "validate/statistics.h"
 
@@ -166,10 +166,10 @@ void LinkFindings::judge_whole(const Rail& rail, const Yardstick& yardstick) {
 void LinkFindings::judge_rate(const Rail& rail, const Yardstick& yardstick) {
   const double gigabits = 8 * yardstick.typical().bandwidth;
   const double share = gigabits / rail.gigabits.value_or(gigabits);
-  if (share >= report::doubtful_share) return;
+  if (share >= result::doubtful_share) return;
   result::Finding finding{
       .id = "below-link-rate",
-      .severity = share < report::faulty_share ? Severity::error : Severity::warning,
+      .severity = share < result::faulty_share ? Severity::error : Severity::warning,
       .subject = rail.name,
       .message = text("between typical nodes, {} carries {} Gbit/s, which is {:.0f}% of {:g}", rail.name,
                       rounded(gigabits), 100 * share, *rail.gigabits),

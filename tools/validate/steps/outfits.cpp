@@ -85,10 +85,10 @@ void choose_sizes(Inquiry& inquiry) {
   fit(inquiry.effort.largest_bytes, inquiry.standards.largest_bytes);
   for (const auto& [node, room] : rooms) {
     if (room >= 0.75 * std::min(usual, static_cast<double>(inquiry.effort.largest_bytes))) continue;
-    set_aside(inquiry, node, "free_memory",
-              text("only {} of its memory is free",
-                   result::size_in_words(static_cast<double>(inquiry.outfits.at(node).free_bytes))),
-              "Look for processes that an earlier job has left behind.");
+    set_aside(
+        inquiry, node, "free_memory",
+        text("only {} of its memory is free", result::size_in_words(inquiry.outfits.at(node).free_bytes)),
+        "Look for processes that an earlier job has left behind.");
   }
 }
 

@@ -35,9 +35,8 @@ Summary measure_scaling(Inquiry& inquiry) {
     sweep.sizes = {row.bytes / 4, sweep.needed_bytes = row.bytes};
     if (!points.empty() && count <= points.back().nodes) break;
     points.push_back({count, row.main().busbw, busbw_without_latency(rows)});
-    table.rows.push_back({static_cast<std::int64_t>(count),
-                          result::size_in_words(static_cast<double>(row.bytes)), row.main().busbw,
-                          100 * scatter_of(row)});
+    table.rows.push_back({static_cast<std::int64_t>(count), result::size_in_words(row.bytes),
+                          row.main().busbw, 100 * scatter_of(row)});
     inquiry.show(table);
     inquiry.checkpoint();
   }

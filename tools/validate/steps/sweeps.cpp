@@ -88,13 +88,12 @@ report::Reading reading_of(const Inquiry& inquiry, const Sweep& sweep, const Nod
 void show_sweep(Inquiry& inquiry, result::Run run) {
   // One rank has no bus bandwidth.
   const result::Row& peak = run.ranks > 1 ? *result::peak_of(run) : run.rows.back();
-  inquiry.extend(
-      {"collectives",
-       "Collectives",
-       {"collective", "nodes", "ranks", "latency_us", "peak_busbw_gb_s", "at", "scatter_percent"},
-       {{*run.file, std::ssize(run.hosts), std::int64_t{run.ranks}, run.rows.front().main().time_us,
-         peak.main().busbw, result::size_in_words(static_cast<double>(peak.bytes)),
-         peak.main().time_stddev_us ? 100 * scatter_of(peak) : result::Value()}}});
+  inquiry.extend({"collectives",
+                  "Collectives",
+                  {"collective", "nodes", "ranks", "latency_us", "peak_busbw_gb_s", "at", "scatter_percent"},
+                  {{*run.file, std::ssize(run.hosts), std::int64_t{run.ranks},
+                    run.rows.front().main().time_us, peak.main().busbw, result::size_in_words(peak.bytes),
+                    peak.main().time_stddev_us ? 100 * scatter_of(peak) : result::Value()}}});
   run.file.reset();
   inquiry.document.runs.push_back(std::move(run));
   inquiry.checkpoint();

@@ -46,9 +46,6 @@ class Yardstick {
   /// Then the figures are those of the processors, which vary with where the kernel runs each end.
   bool is_processor_bound() const { return typical_.busy > 0.6; }
 
-  /// The share of the typical bandwidth that a pair may lose. 1 if pairs are not compared.
-  double tolerance() const { return tolerance_; }
-
   Fault fault_of(const Sample& sample) const { return fault_of(sample, 1); }
 
   /// Well away from every fault.
@@ -66,6 +63,7 @@ class Yardstick {
 
   Sample typical_;
   Criteria criteria_;
+  /// The share of the typical bandwidth that a pair may lose. 1 if pairs are not compared.
   double tolerance_ = 1;
 };
 

@@ -12,13 +12,10 @@ using result::Finding;
 using result::rounded;
 using result::Row;
 using result::Severity;
+using result::size_in_words;
 
 /// Below this, a call's time is mostly latency.
 constexpr std::size_t large = MiB;
-
-std::string size_of(std::size_t bytes) {
-  return result::size_in_words(static_cast<double>(bytes));
-}
 
 /// A count is rounded down to what the ranks can share.
 const Row* row_for(const result::Run& run, std::size_t bytes) {
@@ -66,7 +63,7 @@ std::optional<Finding> judge_ring_and_tree(const result::Run& ring, const result
       .severity = Severity::warning,
       .message = text("ring and tree differ {:.1f}-fold even where they are closest: {} and {} GB/s at {}",
                       closest.factor, rounded(closest.of_ring->main().busbw),
-                      rounded(closest.of_tree->main().busbw), size_of(closest.of_ring->bytes)),
+                      rounded(closest.of_tree->main().busbw), size_in_words(closest.of_ring->bytes)),
       .remedy =
           "Look at the topology: the order of the hosts among the switches, the cabling of the rails, "
           "and which adapter each GPU uses."};
@@ -81,9 +78,9 @@ std::vector<Finding> judge_thresholds(const result::Run& run, const std::map<std
         {.id = row == nullptr ? "threshold-not-evaluated" : "below-threshold",
          .subject = run.collective,
          .message = row == nullptr ? text("a threshold is set for {} at {}, which was not measured",
-                                          run.collective, size_of(bytes))
+                                          run.collective, size_in_words(bytes))
                                    : text("{} reaches {} GB/s at {} on {}, and {} is required",
-                                          run.collective, rounded(row->main().busbw), size_of(bytes),
+                                          run.collective, rounded(row->main().busbw), size_in_words(bytes),
                                           result::counted(run.ranks, "rank"), rounded(required)),
          .remedy = "If the pairs are sound, give a log with NCCL_DEBUG=INFO to `tutti explain`."});
   }
