@@ -129,4 +129,12 @@ void Call::receive(std::byte* to, std::size_t count, int peer) const {
   library_.check(library_.ncclRecv(to, count, type_, peer, rank_.comm, stream_), "ncclRecv");
 }
 
+void await_calls(const Library& library, const Rank& rank) {
+  if (rank.gpu == nullptr) return;  // A call on host memory has returned its own error.
+  rank.gpu->wait();
+  ncclResult_t state = ncclSuccess;
+  library.check(library.ncclCommGetAsyncError(rank.comm, &state), "ncclCommGetAsyncError");
+  library.check(state, "a queued call");
+}
+
 }  // namespace tutti::bench

@@ -42,4 +42,7 @@ class Call {
   std::byte* output_;
 };
 
+/// Waits for the calls that the rank has queued, and throws if one has failed.
+void await_calls(const Library& library, const Rank& rank);
+
 }  // namespace tutti::bench

@@ -193,14 +193,7 @@ void Sweep::drop_graph() {
 }
 
 void Sweep::wait() {
-  const Library& library = setup_.library;
-  for (const Rank& rank : ranks_) {
-    if (rank.gpu == nullptr) continue;  // A call on host memory has returned its own error.
-    rank.gpu->wait();
-    ncclResult_t state = ncclSuccess;
-    library.check(library.ncclCommGetAsyncError(rank.comm, &state), "ncclCommGetAsyncError");
-    library.check(state, "a queued call");
-  }
+  for (const Rank& rank : ranks_) await_calls(setup_.library, rank);
 }
 
 /// Goes through the library, which releases the ranks far closer together than Team can.

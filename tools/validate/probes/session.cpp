@@ -43,18 +43,10 @@ bench::Call Session::call_for(bench::Benchmark benchmark, std::size_t bytes) con
   return {library_, row, rank_, false, 0};
 }
 
-void Session::wait() {
-  if (rank_.gpu == nullptr) return;
-  rank_.gpu->wait();
-  ncclResult_t state = ncclSuccess;
-  library_.check(library_.ncclCommGetAsyncError(rank_.comm, &state), "ncclCommGetAsyncError");
-  library_.check(state, "a queued call");
-}
-
 double Session::seconds_alone(const bench::Call& call, int iterations) {
   const Clock::time_point start = Clock::now();
   for (int iteration = 0; iteration < iterations; ++iteration) call.issue(0, 0);
-  wait();
+  bench::await_calls(library_, rank_);
   return seconds_in(Clock::now() - start) / iterations;
 }
 
@@ -73,7 +65,7 @@ double Session::longest(double seconds) {
                                         rank_.comm, device.stream()),
                  "ncclAllReduce");
   device.copy(device.staging(), rank_.barrier_word, sizeof microseconds);
-  wait();
+  bench::await_calls(library_, rank_);
   std::memcpy(&microseconds, device.staging(), sizeof microseconds);
   return std::max(microseconds, 1) / 1e6;
 }

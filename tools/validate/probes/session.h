@@ -32,8 +32,6 @@ class Session {
   void close();
 
  private:
-  void wait();
-
   const Assignment& assignment_;
   bench::Library library_;
   int ordinal_ = 0;
