@@ -37,14 +37,6 @@ std::uint64_t inverse(std::uint64_t odd) {
   return result;
 }
 
-int bias_of(const FloatFormat& format) {
-  return (1 << (format.exponent_bits - 1)) - 1;
-}
-
-double smallest_of(const FloatFormat& format) {
-  return std::ldexp(1, 1 - bias_of(format) - format.fraction_bits);
-}
-
 template <std::size_t Size, typename Element>
 void write_elements(std::size_t position, std::size_t count, std::byte* to, Element element) {
   for (std::size_t index = 0; index < count; ++index) {
@@ -54,51 +46,6 @@ void write_elements(std::size_t position, std::size_t count, std::byte* to, Elem
 }
 
 }  // namespace
-
-std::uint64_t FloatFormat::encode(double value) const {
-  const auto wide = std::bit_cast<std::uint64_t>(value);
-  if (fraction_bits == 52) return wide;
-  if (fraction_bits == 23) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-
-  const std::uint64_t sign = wide >> 63 << (exponent_bits + fraction_bits);
-  const std::uint64_t magnitude = wide & INT64_MAX;
-  const std::uint64_t bias_change = 1023 - bias_of(*this);
-  if (magnitude == 0) return sign;
-  if (magnitude >> 52 <= bias_change) {
-    return sign | static_cast<std::uint64_t>(std::nearbyint(std::abs(value) / smallest_of(*this)));
-  }
-  const int dropped = 52 - fraction_bits;
-  const std::uint64_t rounded =
-      magnitude + (std::uint64_t{1} << (dropped - 1)) - 1 + (magnitude >> dropped & 1);
-  return sign | ((rounded >> dropped) - (bias_change << fraction_bits));
-}
-
-double FloatFormat::decode(std::uint64_t bits) const {
-  const std::uint64_t one = std::uint64_t{1} << fraction_bits;
-  const int exponent = static_cast<int>(bits >> fraction_bits) & ((1 << exponent_bits) - 1);
-  const auto significand = static_cast<double>((bits & (one - 1)) | (exponent != 0 ? one : 0));
-  const double magnitude = std::ldexp(significand, std::max(exponent, 1) - bias_of(*this) - fraction_bits);
-  return (bits >> (exponent_bits + fraction_bits) & 1) != 0 ? -magnitude : magnitude;
-}
-
-std::optional<FloatFormat> format_of(DataType type) {
-  switch (type) {
-    case DataType::float16:
-      return FloatFormat{5, 10};
-    case DataType::float32:
-      return FloatFormat{8, 23};
-    case DataType::float64:
-      return FloatFormat{11, 52};
-    case DataType::bfloat16:
-      return FloatFormat{8, 7};
-    case DataType::float8_e4m3:
-      return FloatFormat{4, 3};
-    case DataType::float8_e5m2:
-      return FloatFormat{5, 2};
-    default:
-      return std::nullopt;
-  }
-}
 
 Pattern::Pattern(DataType type, std::optional<ReduceOp> op, int ranks, std::uint64_t seed)
     : op_(op),
@@ -212,7 +159,7 @@ bool Pattern::is_prescaled_average(std::uint64_t expected, std::uint64_t actual)
   const double relative = std::expm1((addends_ + 2) * std::ldexp(1, -format_->fraction_bits - 1));
   const double wanted = format_->decode(expected);
   // Where 1/n or a product is subnormal, its error is absolute instead.
-  const double absolute = (std::abs(wanted) * ranks_ + addends_) * smallest_of(*format_) / 2;
+  const double absolute = (std::abs(wanted) * ranks_ + addends_) * format_->smallest() / 2;
   return std::abs(format_->decode(actual) - wanted) <= std::abs(wanted) * relative + absolute;
 }
 

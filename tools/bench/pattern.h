@@ -4,23 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/types.h"
+#include "bench/float_format.h"
 
 namespace tutti::bench {
-
-/// A binary floating-point type.
-struct FloatFormat {
-  int exponent_bits = 0;
-  int fraction_bits = 0;
-
-  /// Rounds to nearest, ties to even. `value` must be within the type's range.
-  std::uint64_t encode(double value) const;
-  /// Reads an infinity or a NaN of a narrow type as a number beyond its range.
-  double decode(std::uint64_t bits) const;
-};
-
-/// None for an integer type.
-std::optional<FloatFormat> format_of(DataType type);
 
 /// Test data that varies with rank and position, and whose reduction is known without visiting every rank.
 /// Every partial result is exactly representable, so any order of combining gives the same bits.

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "bench/pattern.h"
+#include "bench/float_format.h"
 #include "validate/probes/timing.h"
 
 namespace tutti::validate {
