@@ -1,7 +1,6 @@
 #include "launch/children.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -15,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "launch/program.h"
 
 namespace tutti::launch {
 namespace {
@@ -75,15 +75,13 @@ Children::Children() {
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!signals_) throw_errno("watch for signals");
 
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make a pipe");
-  const Descriptor from_parent(ends[0]);
-  to_guard_ = Descriptor(ends[1]);
+  Pipe pipe;
+  to_guard_ = std::move(pipe.writing);
   guard_ = fork();
   if (guard_ < 0) throw_errno("start a process");
   if (guard_ == 0) {
     to_guard_ = {};
-    guard(from_parent.get());
+    guard(pipe.reading.get());
   }
   setpgid(guard_, guard_);
 }

@@ -3,13 +3,13 @@
 #include <array>
 #include <csignal>
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "launch/children.h"
+#include "launch/program.h"
 
 namespace tutti::launch {
 namespace {
@@ -47,20 +47,17 @@ std::optional<std::string> run_errand(std::string_view name, const std::function
                                       Clock::time_point deadline) {
   std::signal(SIGCHLD,
               SIG_DFL);  // If it were ignored, the child's id could be a stranger's by the time we kill it.
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make a pipe");
-  const Descriptor from_child(ends[0]);
-  Descriptor to_parent(ends[1]);
+  Pipe pipe;
   const pid_t pid = fork_dependant();
-  if (pid == 0) answer(to_parent, errand);
+  if (pid == 0) answer(pipe.writing, errand);
   const Child child(pid);
-  to_parent = {};
+  pipe.writing = {};
 
   std::string words;
   while (!words.ends_with(succeeded) && !words.ends_with(failed)) {
-    if (!wait_for({from_child.get(), POLLIN}, deadline)) return std::nullopt;
+    if (!wait_for({pipe.reading.get(), POLLIN}, deadline)) return std::nullopt;
     std::array<char, 1024> part{};
-    const ssize_t length = read(from_child.get(), part.data(), part.size());
+    const ssize_t length = read(pipe.reading.get(), part.data(), part.size());
     if (length <= 0) throw Error(ErrorKind::system, text("{} crashed", name));
     words.append(part.data(), length);
   }

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "launch/children.h"
 #include "launch/drop_in.h"
+#include "launch/program.h"
 #include "launch/seat.h"
 #include "result/usage_error.h"
 #include "run/preload.h"
@@ -27,14 +28,6 @@ constexpr std::chrono::seconds grace{3};
 
 void say(const std::string& message) {
   std::fprintf(stderr, "tutti run: %s\n", message.c_str());
-}
-
-/// Returns only on failure, with errno.
-int become(std::vector<std::string> command) {
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
-  execvp(arguments[0], arguments.data());
-  return errno;
 }
 
 int report_not_started(const std::string& program, int error) {
@@ -56,22 +49,19 @@ int free_port() {
 /// Returns 0 once the program has started, or the errno of why it could not.
 int start_rank(launch::Children& children, const launch::Seat& seat,
                const std::vector<std::string>& command) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make a pipe");
-  const Descriptor from_child(ends[0]);
-  Descriptor to_parent(ends[1]);
+  launch::Pipe pipe;
   children.start([&] {
     launch::export_seat(seat);
     if (seat.rank != 0) {
       const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
       dup2(nothing.get(), STDIN_FILENO);
     }
-    const int error = become(command);
-    return write(to_parent.get(), &error, sizeof error) == sizeof error ? 127 : 126;
+    const int error = launch::become(command);
+    return write(pipe.writing.get(), &error, sizeof error) == sizeof error ? 127 : 126;
   });
-  to_parent = {};
+  pipe.writing = {};
   int error = 0;
-  return read(from_child.get(), &error, sizeof error) == sizeof error ? error : 0;
+  return read(pipe.reading.get(), &error, sizeof error) == sizeof error ? error : 0;
 }
 
 /// The exit status of the first rank to fail, or 0.
@@ -100,7 +90,7 @@ int supervise(launch::Children& children) {
 int run(const Options& options) {
   if (options.command.empty()) throw UsageError("no command is given; try `tutti run -n 2 -- ./program`");
   preload(launch::drop_in_path());
-  if (!options.ranks) return report_not_started(options.command[0], become(options.command));
+  if (!options.ranks) return report_not_started(options.command[0], launch::become(options.command));
 
   setenv("MASTER_ADDR", "127.0.0.1", 1);
   setenv("MASTER_PORT", std::to_string(free_port()).c_str(), 1);

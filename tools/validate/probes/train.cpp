@@ -5,12 +5,12 @@
 #include <cstring>
 #include <filesystem>
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
 #include "input/words.h"
 #include "launch/children.h"
+#include "launch/program.h"
 #include "net/listener.h"
 #include "report/reader.h"
 #include "trace/profile.h"
@@ -97,16 +97,12 @@ void unblock_signals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void become(std::vector<std::string> words, int output) {
+[[noreturn]] void become(const std::vector<std::string>& words, int output) {
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
   unblock_signals();
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  execvp(pointers[0], pointers.data());
-  std::fprintf(stderr, "cannot run %s: %s\n", pointers[0], std::strerror(errno));
+  const int error = launch::become(words);
+  std::fprintf(stderr, "cannot run %s: %s\n", words[0].c_str(), std::strerror(error));
   _exit(127);
 }
 
@@ -119,17 +115,15 @@ std::string complaint_in(std::string_view output) {
                                               : output.substr(0, output.find('\n')));
 }
 
-void run_program(std::vector<std::string> words, const Assignment& assignment) {
+void run_program(const std::vector<std::string>& words, const Assignment& assignment) {
   constexpr std::size_t kept = 16 << 10;
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make a pipe");
-  const Descriptor from_child(ends[0]);
+  launch::Pipe pipe;
   const pid_t child = launch::fork_dependant();
-  if (child == 0) become(std::move(words), ends[1]);
-  close(ends[1]);
+  if (child == 0) become(words, pipe.writing.get());
+  pipe.writing = {};
   std::string output;
   std::array<char, 4096> part{};
-  for (ssize_t got = 0; (got = read(from_child.get(), part.data(), part.size())) > 0;) {
+  for (ssize_t got = 0; (got = read(pipe.reading.get(), part.data(), part.size())) > 0;) {
     output.append(part.data(), got).erase(0, output.size() - std::min(output.size(), kept));
   }
   int status = 0;
