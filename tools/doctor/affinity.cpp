@@ -22,14 +22,14 @@ std::string distance_between(const PciDevice& one, const PciDevice& other) {
 
 void add_affinities(Node& node) {
   for (const Gpu& gpu : node.gpus) {
-    const auto own = std::ranges::find(node.pci, gpu.pci, &PciDevice::address);
-    if (own == node.pci.end()) continue;
+    const PciDevice* own = node.device_at(gpu.pci);
+    if (own == nullptr) continue;
     Affinity& affinity = node.affinities.emplace_back(Affinity{.gpu = gpu.name, .numa = own->numa});
     affinity.source = {gpu.source.file, std::nullopt,
                        text("{} is on NUMA node {}", gpu.pci, own->numa.value_or(-1))};
     for (const Port& port : node.ports) {
-      const auto adapter = std::ranges::find(node.pci, port.pci, &PciDevice::address);
-      if (adapter != node.pci.end() && port.is_active() && is_selected(node, port))
+      const PciDevice* adapter = node.device_at(port.pci);
+      if (adapter != nullptr && port.is_active() && is_selected(node, port))
         affinity.consider(port.device, distance_between(*own, *adapter));
     }
   }

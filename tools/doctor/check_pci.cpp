@@ -9,11 +9,6 @@ namespace {
 
 using Kind = PciDevice::Kind;
 
-const PciDevice* device_at(const Node& node, const std::string& address) {
-  const auto found = std::ranges::find(node.pci, address, &PciDevice::address);
-  return found == node.pci.end() ? nullptr : &*found;
-}
-
 /// Such as "GPU3" or "mlx5_1", or else the address.
 std::string name_of(const Node& node, const PciDevice& device) {
   if (const auto gpu = std::ranges::find(node.gpus, device.address, &Gpu::pci); gpu != node.gpus.end())
@@ -80,9 +75,9 @@ Outcome check_pci_links(const Case& subject) {
     for (auto above = std::ssize(device.path) - 1; lower != nullptr; above -= 2) {
       // The functions of one card share its link.
       if (has_link(*lower) && seen.insert(lower->address.substr(0, lower->address.rfind('.'))).second) {
-        judge_link(node, device, *lower, above > 0 ? device_at(node, device.path[above]) : nullptr, outcome);
+        judge_link(node, device, *lower, above > 0 ? node.device_at(device.path[above]) : nullptr, outcome);
       }
-      lower = above > 1 ? device_at(node, device.path[above - 1]) : nullptr;
+      lower = above > 1 ? node.device_at(device.path[above - 1]) : nullptr;
     }
   }
   if (seen.empty()) return skipped("no link of a GPU or a NIC is known");
@@ -101,7 +96,7 @@ Outcome check_acs(const Case& subject) {
     unread += peer->path.empty() ? 1 : 0;
     // Traffic that reaches a root port goes through the processor anyway.
     for (std::size_t step = 2; step < peer->path.size(); ++step) {
-      const PciDevice* bridge = device_at(subject.node, peer->path[step]);
+      const PciDevice* bridge = subject.node.device_at(peer->path[step]);
       if (bridge == nullptr || !bridge->redirects) {
         ++unread;
       } else if (bridge->redirects->value && redirecting.insert(bridge->address).second &&

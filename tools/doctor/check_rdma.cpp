@@ -251,14 +251,13 @@ Outcome check_gids(const Case& subject) {
   for (const Port* port : ports) {
     const std::vector<Gid>& gids = port->gids->value;
     if (index >= 0) judge_gid_index(*port, *index, node.settings.at("NCCL_IB_GID_INDEX").source, outcome);
-    const auto best =
-        std::ranges::find_if(gids, [](const Gid& gid) { return gid.is_v2 && gid.is_routable(); });
-    if (best != gids.end()) by_index[best->index].push_back(port);
+    const Gid* best = port->best_gid();
+    if (best != nullptr) by_index[best->index].push_back(port);
     if (std::ranges::none_of(gids, &Gid::is_v2)) {
       outcome.report("no-roce-v2-gid", Severity::error, port->name(), "the port has no RoCE v2 address",
                      "Give its interface an IP address, and see that the driver has RoCE v2 on.",
                      {port->gids->source});
-    } else if (best == gids.end()) {
+    } else if (best == nullptr) {
       outcome.report("no-roce-v2-gid", Severity::warning, port->name(),
                      "the port's only RoCE v2 address is link-local, which no router carries",
                      "Give its interface an IP address, or leave the port out with NCCL_IB_HCA.",

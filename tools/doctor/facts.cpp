@@ -1,5 +1,7 @@
 #include "doctor/facts.h"
 
+#include <algorithm>
+
 #include "input/words.h"
 
 namespace tutti::doctor {
@@ -26,6 +28,13 @@ void Port::set(std::string_view field, std::string_view value, const Evidence& s
   if (key == "smlid" && figure >= 0 && figure <= 0xffff) manager_lid = {static_cast<int>(*figure), source};
 }
 
+const Gid* Port::best_gid() const {
+  if (!gids) return nullptr;
+  const auto best =
+      std::ranges::find_if(gids->value, [](const Gid& gid) { return gid.is_v2 && gid.is_routable(); });
+  return best == gids->value.end() ? nullptr : &*best;
+}
+
 void Affinity::consider(const std::string& adapter, const std::string& its_distance) {
   const auto rank_of = [](const std::string& name) {
     return name.empty() ? std::string::npos : std::string_view("PIX PXB PHB NODE SYS").find(name);
@@ -38,6 +47,11 @@ void Affinity::consider(const std::string& adapter, const std::string& its_dista
 std::string Node::setting(const std::string& name) const {
   const auto found = settings.find(name);
   return found == settings.end() ? "" : found->second.value;
+}
+
+const PciDevice* Node::device_at(const std::string& address) const {
+  const auto found = std::ranges::find(pci, address, &PciDevice::address);
+  return found == pci.end() ? nullptr : &*found;
 }
 
 }  // namespace tutti::doctor

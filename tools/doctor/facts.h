@@ -55,6 +55,9 @@ struct Port {
 
   std::string name() const { return device + ":" + std::to_string(number); }
   bool is_active() const { return state && state->value == "active"; }
+  /// The first RoCE v2 entry that a router would carry, or null.
+  const Gid* best_gid() const;
+
   /// Takes a field as sysfs, ibstat, ibstatus, ibv_devinfo or rdma names it.
   void set(std::string_view field, std::string_view value, const Evidence& source);
 };
@@ -195,6 +198,8 @@ struct Node {
 
   /// Empty if it is not set.
   std::string setting(const std::string& name) const;
+  /// Null if there is none.
+  const PciDevice* device_at(const std::string& address) const;
 };
 
 }  // namespace tutti::doctor

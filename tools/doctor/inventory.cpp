@@ -18,12 +18,9 @@ Value known(const Fact<Type>& fact) {
   return fact ? Value(fact->value) : Value();
 }
 
-/// The first RoCE v2 entry that a router would carry.
-Value best_gid(const Port& port) {
-  if (!port.gids) return {};
-  const auto best =
-      std::ranges::find_if(port.gids->value, [](const Gid& gid) { return gid.is_v2 && gid.is_routable(); });
-  return best == port.gids->value.end() ? Value() : best->index;
+Value gid_index(const Port& port) {
+  const Gid* best = port.best_gid();
+  return best == nullptr ? Value() : best->index;
 }
 
 Value driver_version(const Node& node) {
@@ -61,7 +58,7 @@ void add_inventory(const std::vector<Node>& nodes, result::Document& document) {
     }
     for (const Port& port : node.ports) {
       ports.rows.push_back({host, port.name(), known(port.state), unless_empty(port.layer),
-                            known(port.gigabits), unless_empty(port.interface), best_gid(port),
+                            known(port.gigabits), unless_empty(port.interface), gid_index(port),
                             unless_empty(port.pci), unless_empty(port.model), unless_empty(port.firmware)});
     }
     for (const Interface& each : node.interfaces) {

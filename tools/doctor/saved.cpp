@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "doctor/gpu_matrix.h"
 #include "doctor/sources.h"
 #include "input/line.h"
 #include "input/pattern.h"
@@ -21,14 +22,6 @@ constexpr std::size_t longest_line = 1 << 14;
 constexpr std::size_t most_facts = 1'000'000;
 constexpr std::size_t most_ports = 10'000;
 constexpr std::size_t most_of_a_kind = 1024;
-
-/// A row of nvidia-smi's matrix. The columns are in the order of the rows, so their titles are not needed.
-struct MatrixRow {
-  std::string name;
-  std::vector<std::string> cells;
-  std::optional<int> numa;
-  Evidence source;
-};
 
 /// Takes the lines of one host.
 class Transcript {
@@ -187,24 +180,20 @@ class Transcript {
   bool perftest_failure(const Words& match) { return complain(Tool::perftest, true, match[0]); }
 
   bool matrix_row(const Words& match) {
-    if (std::ranges::count(matrix_, match[1], &MatrixRow::name) != 0) finish_matrix();
-    if (matrix_.size() == most_of_a_kind) return true;
-    MatrixRow& row = matrix_.emplace_back(MatrixRow{.name = std::string(match[1]), .source = lines_.quote()});
-    for (const std::string_view cell : input::split(match[2])) row.cells.emplace_back(cell);
-    if (const Words rest = input::split(match[3]); rest.size() > 1) row.numa = to_number<int>(rest[1]);
+    if (matrix_.has(match[1])) matrix_.move_into(node_, most_of_a_kind);
+    if (matrix_.size() < most_of_a_kind) matrix_.add_row(match[1], match[2], match[3], lines_.quote());
     return true;
   }
 
   bool matrix_legend(const Words& match) {
-    const auto row = std::ranges::find(matrix_, match[1], &MatrixRow::name);
-    if (row != matrix_.end()) row->name = match[2];
+    matrix_.rename(match[1], match[2]);
     return false;
   }
 
   void note_line() { node_.last_line = lines_.quote(); }
 
   Node finish() {
-    finish_matrix();
+    matrix_.move_into(node_, most_of_a_kind);
     return std::move(node_);
   }
 
@@ -238,8 +227,6 @@ class Transcript {
     return true;
   }
 
-  void finish_matrix();
-
   const input::Lines& lines_;
   Node node_;
   Port adapter_;
@@ -249,32 +236,8 @@ class Transcript {
   std::string device_;
   bool in_fabric_summary_ = false;
   double gigabits_in_unit_ = 0;
-  std::vector<MatrixRow> matrix_;
+  GpuMatrix matrix_;
 };
-
-void Transcript::finish_matrix() {
-  const auto is_gpu = [](const MatrixRow& row) { return row.name.starts_with("GPU"); };
-  for (const MatrixRow& row : matrix_) {
-    if (!is_gpu(row) || node_.gpus.size() >= most_of_a_kind) continue;
-    Gpu gpu{.name = row.name, .vendor = nvidia, .source = row.source};
-    Affinity affinity{.gpu = row.name, .numa = row.numa, .source = row.source};
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      const std::string& cell = row.cells[column];
-      if (cell == "OK" || cell.ends_with("NS")) {
-        if (!node_.gpus_without_peer_access) node_.gpus_without_peer_access = {{}, row.source};
-        if (cell != "OK" && column < matrix_.size() && &row < &matrix_[column])
-          node_.gpus_without_peer_access->value.push_back(text("{}-{}", row.name, matrix_[column].name));
-      } else if (cell.starts_with("NV")) {
-        gpu.link_paths = gpu.link_paths.value_or(0) + to_number<int>(cell.substr(2)).value_or(0);
-      } else if (column < matrix_.size() && !is_gpu(matrix_[column])) {
-        affinity.consider(matrix_[column].name, cell == "SOC" ? "SYS" : cell);
-      }
-    }
-    node_.gpus.push_back(std::move(gpu));
-    if (!affinity.adapters.empty() || affinity.numa) node_.affinities.push_back(std::move(affinity));
-  }
-  matrix_.clear();
-}
 
 struct Shape {
   std::string_view pattern;

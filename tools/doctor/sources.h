@@ -17,8 +17,8 @@ void read_system(const Tree& root, Node& node);
 void read_pci(const Tree& folder, Node& node);
 bool is_pci_address(std::string_view name);
 
-/// Adds the settings of a file in nccl.conf's format, where they are not yet set.
-void add_settings(const Tree& file, Node& node);
+/// Those of the environment, and then of the files that NCCL reads. As there, the first value wins.
+void add_all_settings(const Tree& root, bool is_live, Node& node);
 
 /// Adds what only the running system tells: addresses, drivers' counters, access to devices, and NVML.
 void add_live_facts(Node& node);

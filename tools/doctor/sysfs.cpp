@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/configuration.h"
 #include "base/text.h"
 #include "doctor/sources.h"
 #include "input/words.h"
@@ -70,15 +69,6 @@ void read_interface(const Tree& folder, Node& node) {
 }
 
 }  // namespace
-
-void add_settings(const Tree& file, Node& node) {
-  Definitions definitions;
-  add_definitions(file.words(), definitions);
-  for (const auto& [name, value] : definitions) {
-    node.settings.try_emplace(
-        name, Sourced{value, Evidence{file.path(), std::nullopt, text("{}={}", name, value)}});
-  }
-}
 
 Node read_tree(const Tree& root) {
   Node node;
