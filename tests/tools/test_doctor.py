@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import shlex
 import struct
+from pathlib import Path
 
 import pytest
 from samples import alarms, find, ibstat, refusal, result, save
@@ -198,6 +200,14 @@ def test_each_fault_gives_one_alarm(node, changes, name, severity, subject):
 )
 def test_settings(node, name, value, expected):
     assert alarms(node({}, **{name: value})) == expected
+
+
+def test_every_setting_that_the_library_reads_is_known(node):
+    source = (Path(__file__).parents[2] / "src/base/settings.cpp").read_text()
+    names = set(re.findall(r'"((?:TUTTI|NCCL)_[A-Z0-9_]+)"', source))
+    assert "TUTTI_TIMEOUT" in names
+    findings = node({}, **dict.fromkeys(names, ""))["findings"]
+    assert [each["subject"] for each in findings if each["id"].startswith("setting-")] == []
 
 
 def test_a_down_port_matters_as_much_as_the_settings_say(node):
