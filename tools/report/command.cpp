@@ -26,7 +26,7 @@ struct Results {
 Results read_all(const std::vector<std::string>& paths, Findings& skipped) {
   Results results;
   append(skipped, input::read_files(paths, [&](input::Lines& lines) {
-           std::ranges::move(read_runs(lines, &results.trainings, &results.inspection),
+           std::ranges::move(read_runs(lines, {&results.trainings, &results.inspection}),
                              std::back_inserter(results.readings));
          }));
   if (results.readings.empty() && results.trainings.empty() && results.inspection.empty())

@@ -12,7 +12,6 @@
 namespace tutti::report {
 namespace {
 
-using input::array_at;
 using input::Json;
 using input::member;
 
@@ -85,7 +84,7 @@ void JsonReader::interpret() {
     }
   } else if (document.contains("schema") && document.contains("command")) {
     read_ours(document, where, readings_);
-    if (!array_at(document, "traces").empty()) trainings_.push_back(read_training(document, where));
+    take_document_(document, where);
   } else if (member(document, "results").is_array() && (has_results || document.contains("nccl_version"))) {
     readings_.push_back(read_nccl_tests(document, where));
   } else if (!inspector_.take(document, first_line_)) {

@@ -9,12 +9,18 @@
 
 namespace tutti::report {
 
-Readings read_runs(input::Lines& lines, Trainings* trainings, Inspection* inspection) {
+Readings read_runs(input::Lines& lines, const Extras& extras) {
+  Trainings* const trainings = extras.trainings;
+  Inspection* const inspection = extras.inspection;
   Readings readings;
   Records records;
   Trainings found;
   InspectorReader inspector(lines);
-  JsonReader json(lines, readings, records, found, inspector);
+  const auto take_document = [&](const input::Json& document, const result::Evidence& where) {
+    if (!input::array_at(document, "traces").empty()) found.push_back(read_training(document, where));
+    if (extras.take_document) extras.take_document(document);
+  };
+  JsonReader json(lines, readings, records, inspector, take_document);
   TableReader tables(lines);
   std::optional<CsvReader> csv;
   while (const std::optional<std::string_view> whole = lines.next()) {

@@ -15,21 +15,7 @@ using input::member;
 using input::number_at;
 using input::string_at;
 
-constexpr std::size_t largest_document = std::size_t{256} << 20;
-
-/// Whatever is wrong with the file, the reader of runs says.
-void read_tables(input::Lines& lines, Baseline& baseline) {
-  std::string words;
-  while (const std::optional<std::string_view> line = lines.next()) {
-    words.append(*line).append("\n");
-    if (words[words.find_first_not_of(" \t")] != '{' || words.size() > largest_document) return;
-  }
-  input::Json document;
-  try {
-    document = input::parse_json(words, 1);
-  } catch (const input::Refusal&) {
-    return;
-  }
+void read_tables(const input::Json& document, Baseline& baseline) {
   if (string_at(document, "command") != "validate") return;
   for (const input::Json& row : member(member(document, "tables"), "speeds")) {
     if (const std::optional<double> typical = number_at(row, "typical"))
@@ -45,12 +31,14 @@ void read_tables(input::Lines& lines, Baseline& baseline) {
 }  // namespace
 
 Baseline read_baseline(const std::string& path) {
+  // A conductor that takes over reads it again.
   if (path == "-") throw UsageError("--baseline must be a file or a folder, since it is read more than once");
   Baseline baseline{path};
-  input::read_files({path}, [&](input::Lines& lines) { read_tables(lines, baseline); });
+  const report::Extras tables{
+      .take_document = [&](const input::Json& document) { read_tables(document, baseline); }};
   input::read_files({path}, [&](input::Lines& lines) {
     try {
-      std::ranges::move(report::read_runs(lines), std::back_inserter(baseline.runs));
+      std::ranges::move(report::read_runs(lines, tables), std::back_inserter(baseline.runs));
     } catch (const input::Irrelevant&) {
       if (baseline.figures.empty() && baseline.rails.empty()) throw;
     }
