@@ -2,12 +2,12 @@ tutti_module(validate UNITY
   SOURCES baseline.cpp command.cpp conductor.cpp inquiry.cpp progress.cpp standards.cpp
           crew/agent.cpp crew/assignment.cpp crew/cluster.cpp crew/crew.cpp crew/hello.cpp crew/line.cpp
           crew/protocol.cpp crew/shift.cpp crew/signals.cpp
-          probes/bodies.cpp probes/examine.cpp probes/gemm.cpp probes/outfit.cpp probes/probes.cpp probes/rdma.cpp
-          probes/reach.cpp probes/session.cpp probes/soak.cpp probes/speeds.cpp probes/sweep.cpp probes/tcp.cpp
-          probes/timing.cpp probes/train.cpp probes/wire.cpp
+          probes/bodies.cpp probes/examine.cpp probes/gemm.cpp probes/nearness.cpp probes/outfit.cpp probes/pair.cpp
+          probes/probes.cpp probes/rdma.cpp probes/reach.cpp probes/session.cpp probes/soak.cpp probes/speeds.cpp
+          probes/sweep.cpp probes/tcp.cpp probes/timing.cpp probes/train.cpp probes/wire.cpp
           steps/collectives.cpp steps/instruments.cpp steps/inventory.cpp steps/jobs.cpp steps/link_findings.cpp
-          steps/link_tables.cpp steps/nodes.cpp steps/outfits.cpp steps/pairs.cpp steps/rails.cpp steps/scaling.cpp steps/soak.cpp
-          steps/standings.cpp steps/sweeps.cpp steps/training.cpp steps/troubles.cpp
+          steps/link_tables.cpp steps/nodes.cpp steps/outfits.cpp steps/pairs.cpp steps/rails.cpp steps/scaling.cpp
+          steps/soak.cpp steps/standings.cpp steps/sweeps.cpp steps/training.cpp steps/troubles.cpp
           survey/bisection.cpp survey/schedule.cpp survey/survey.cpp survey/yardstick.cpp
           verdict/hosts.cpp verdict/losses.cpp verdict/playbook.cpp verdict/verdict.cpp
   USES tutti_bench tutti_doctor tutti_launch tutti_report tutti_trace tutti_verbs)

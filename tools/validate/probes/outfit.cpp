@@ -6,8 +6,8 @@
 #include "bench/library.h"
 #include "launch/drop_in.h"
 #include "result/usage_error.h"
+#include "validate/probes/nearness.h"
 #include "validate/probes/probes.h"
-#include "validate/probes/timing.h"
 #include "verbs/fabric.h"
 
 namespace tutti::validate {

@@ -1,5 +1,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
+#include "validate/probes/nearness.h"
+#include "validate/probes/pair.h"
 #include "validate/probes/timing.h"
 #include "validate/probes/wire.h"
 #include "validate/statistics.h"

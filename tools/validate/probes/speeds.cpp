@@ -10,6 +10,7 @@
 #include "bench/pattern.h"
 #include "input/words.h"
 #include "validate/probes/gemm.h"
+#include "validate/probes/nearness.h"
 #include "validate/probes/probes.h"
 #include "validate/probes/timing.h"
 

@@ -5,6 +5,8 @@
 #include <netinet/in.h>
 
 #include "base/sizes.h"
+#include "validate/probes/nearness.h"
+#include "validate/probes/pair.h"
 #include "validate/probes/timing.h"
 #include "validate/probes/wire.h"
 #include "validate/statistics.h"

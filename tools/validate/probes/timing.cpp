@@ -1,9 +1,7 @@
 #include "validate/probes/timing.h"
 
-#include <fstream>
 #include <future>
 
-#include "input/words.h"
 #include "validate/statistics.h"
 
 namespace tutti::validate {
@@ -47,19 +45,6 @@ void note_latencies(const std::vector<double>& microseconds, Sample& sample) {
   sample.latency_us = median(microseconds);
   sample.p90_us = quantile(microseconds, 0.9);
   sample.p99_us = quantile(microseconds, 0.99);
-}
-
-void bind_near(const std::string& device, const launch::Cpus& allowed) {
-  std::string list;
-  std::ifstream(device + "/local_cpulist") >> list;
-  launch::Cpus near;
-  for (const std::string_view range : input::split(list, ",")) {
-    const auto first = input::to_number<int>(range.substr(0, range.find('-')));
-    const auto last = input::to_number<int>(range.substr(range.find('-') + 1));
-    std::ranges::copy_if(allowed, std::back_inserter(near),
-                         [&](int cpu) { return first <= cpu && cpu <= last; });
-  }
-  launch::bind_this_thread(near.empty() ? allowed : near);
 }
 
 }  // namespace tutti::validate

@@ -23,13 +23,4 @@ Figure figure_of(std::string name, std::string part, const std::vector<double>& 
 /// Sets the sample's latencies.
 void note_latencies(const std::vector<double>& microseconds, Sample& sample);
 
-/// Keeps this thread, and so the memory that it touches first, on those of `allowed` that are nearest to the
-/// device with that folder in sysfs. Otherwise chance would decide whether a measurement crosses sockets.
-void bind_near(const std::string& device, const launch::Cpus& allowed);
-
-/// In sysfs, for an RDMA port such as "mlx5_0:1".
-inline std::string adapter_folder(const std::string& port) {
-  return "/sys/class/infiniband/" + port.substr(0, port.rfind(':')) + "/device";
-}
-
 }  // namespace tutti::validate

@@ -46,9 +46,6 @@ inline constexpr std::byte last_byte{1};
 /// `interest`, unless that has no descriptor.
 void await(const Effort& effort, pollfd interest, const std::function<bool()>& has_moved);
 
-/// Connects the two nodes of a trial, once each has found that it can call the other.
-std::vector<net::Socket> connect_pair(const Assignment& assignment, int count);
-
 std::unique_ptr<transport::Link> link_over(net::Socket socket);
 
 /// Runs `phase`. If that throws or hangs, the sample stays in `state`.
