@@ -10,8 +10,7 @@ Census::Census(Crew& crew) : crew_(crew) {
   crew.barrier_for_gpus();
   for (const Rank& rank : crew.ranks()) {
     rank.enter();
-    regions_.emplace_back(crew.memory() == Memory::cuda ? Storage::device : Storage::pageable,
-                          (1 + crew.size()) * sizeof(int));
+    regions_.emplace_back(crew.plain_storage(), (1 + crew.size()) * sizeof(int));
   }
   crew.barrier_for_gpus();
 }

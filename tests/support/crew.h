@@ -9,6 +9,7 @@
 
 #include "base/types.h"
 #include "support/board.h"
+#include "support/region.h"
 
 namespace tutti::test {
 
@@ -54,6 +55,9 @@ class Crew {
   /// Gives each rank a GPU, taking them in turn, and a stream. Collective.
   void start_cuda();
   Memory memory() const { return ranks_.front().device < 0 ? Memory::host : Memory::cuda; }
+
+  /// That kind of memory, as a program most often has it.
+  Storage plain_storage() const { return memory() == Memory::cuda ? Storage::device : Storage::pageable; }
 
   /// Collective.
   void barrier();

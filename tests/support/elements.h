@@ -16,8 +16,7 @@ class Elements {
   Elements(Crew& crew, std::size_t capacity)
       : crew_(crew),
         stream_(crew.ranks().front().stream.get()),
-        region_(std::in_place, crew.memory() == Memory::cuda ? Storage::device : Storage::pageable,
-                capacity * sizeof(T)) {
+        region_(std::in_place, crew.plain_storage(), capacity * sizeof(T)) {
     crew.barrier_for_gpus();
   }
   Elements(const Elements&) = delete;

@@ -173,7 +173,7 @@ TEST_P(BadArguments, AreNamedAndLeaveTheCommunicatorWorking) {
   run(2, [](Crew& crew) {
     const Communicator comm(crew);
     ncclComm_t freed = Communicator(crew).get();
-    const Region region(on_host() ? Storage::pageable : Storage::device, 256);
+    const Region region(crew.plain_storage(), 256);
     if (crew.rank() == 0) {
       const Arguments good{region.data(), region.data() + 128, comm.get(), crew.ranks().front().stream.get()};
       for (const Function& function : functions) check_function(function, good, freed);

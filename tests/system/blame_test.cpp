@@ -26,8 +26,7 @@ const Cases one_call = {{.count = 1000}};
 class Letter {
  public:
   explicit Letter(Crew& crew)
-      : stream_(crew.ranks().front().stream.get()),
-        region_(crew.memory() == Memory::cuda ? Storage::device : Storage::pageable, 64) {
+      : stream_(crew.ranks().front().stream.get()), region_(crew.plain_storage(), 64) {
     crew.barrier();
   }
 

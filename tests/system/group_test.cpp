@@ -133,7 +133,7 @@ TEST_P(GroupRules, PeersDoNotBlockOneAnother) {
   run(3, [](Crew& crew) {
     const Communicator comm(crew);
     const std::size_t bytes = blocking_count * sizeof(float);
-    const Region region(on_host() ? Storage::pageable : Storage::device, Buffer::room_for(bytes) + 64);
+    const Region region(crew.plain_storage(), Buffer::room_for(bytes) + 64);
     cudaStream_t stream = crew.ranks().front().stream.get();
     const Pattern message = Pattern::input({.count = blocking_count}, 0, 0);
     Buffer buffer(region, Buffer::guard_bytes, bytes);
@@ -184,7 +184,7 @@ TEST_P(GroupRules, ABadCallFailsItselfAndTheOutermostEnd) {
 
 TEST_P(GroupRules, ASendToSelfNeedsItsReceiveInTheGroup) {
   run(1, [](Crew& crew) {
-    const Region region(on_host() ? Storage::pageable : Storage::device, 64);
+    const Region region(crew.plain_storage(), 64);
     cudaStream_t stream = crew.ranks().front().stream.get();
     EXPECT_TRUE(fails_with(ncclSend(region.data(), 4, ncclFloat, 0, Communicator(crew).get(), stream),
                            ncclInvalidUsage));
@@ -350,7 +350,7 @@ TEST_P(GroupRules, ACallSeesThoseBeforeItFinished) {
     const Communicator comm(crew);
     const Rank& rank = crew.ranks().front();
     constexpr std::size_t most_words = 3000;
-    const Region region(on_host() ? Storage::pageable : Storage::device, most_words * sizeof(std::uint32_t));
+    const Region region(crew.plain_storage(), most_words * sizeof(std::uint32_t));
     crew.barrier();
     // Nearly every call meets the one before it, and then only a few do.
     for (const std::size_t words : {std::size_t{200}, std::size_t{700}, most_words}) {
