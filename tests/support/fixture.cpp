@@ -1,10 +1,12 @@
 #include "support/fixture.h"
 
 #include <array>
+#include <filesystem>
 
 #include "base/error.h"
 #include "support/effort.h"
 #include "support/gpu.h"
+#include "support/hosts.h"
 #include "support/library.h"
 
 namespace tutti::test {
@@ -37,6 +39,14 @@ void RankTest::SetUp() {
   if (on_host() || machine_has_gpu()) return;
   ASSERT_FALSE(gpu_required()) << "TUTTI_TEST_REQUIRE_GPU is set, and CUDA finds no device";
   GTEST_SKIP() << "this machine has no GPU";
+}
+
+void HostsTest::SetUp() {
+  if (!hosts_are_namespaces()) GTEST_SKIP() << "this test needs tests/support/with-hosts";
+}
+
+void SoftRoceTest::SetUp() {
+  if (!std::filesystem::exists("/sys/class/infiniband/rxe0")) GTEST_SKIP() << "this test needs softroce-vm";
 }
 
 testing::AssertionResult fails_with(ncclResult_t result, ncclResult_t expected,

@@ -43,6 +43,18 @@ class RankTest : public testing::TestWithParam<Arrangement> {
   static void run(int ranks, const std::function<void(Crew&)>& body) { launch(job(ranks), body); }
 };
 
+/// Skipped unless it runs under with-hosts.
+class HostsTest : public RankTest {
+ protected:
+  void SetUp() override;
+};
+
+/// Skipped unless it runs in softroce-vm.
+class SoftRoceTest : public RankTest {
+ protected:
+  void SetUp() override;
+};
+
 /// For EXPECT_TRUE: `result` is `expected`, and the last error's text has each of `words`.
 testing::AssertionResult fails_with(ncclResult_t result, ncclResult_t expected,
                                     std::initializer_list<std::string_view> words = {});
@@ -56,11 +68,15 @@ ncclResult_t async_error_of(ncclComm_t comm);
 
 }  // namespace tutti::test
 
-/// Declares a suite whose tests run in each of the given arrangements.
-#define TUTTI_RANK_SUITE(Suite, ...)                                              \
-  using Suite = RankTest;                                                         \
+/// Has the tests of a fixture that is derived from RankTest run in each of the given arrangements.
+#define TUTTI_ARRANGE(Suite, ...)                                                 \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(arrangements(__VA_ARGS__)), \
                            testing::PrintToStringParamName())
+
+/// Declares a suite whose tests run in each of the given arrangements.
+#define TUTTI_RANK_SUITE(Suite, ...) \
+  using Suite = RankTest;            \
+  TUTTI_ARRANGE(Suite, __VA_ARGS__)
 
 /// Ends the rank unless a function of the library succeeds.
 #define TUTTI_OK(call) ::tutti::test::Library::linked().require(call, "call " #call)

@@ -27,8 +27,7 @@ class CudaMemory : public RankTest {
     launch({.ranks = ranks, .start = GetParam().start}, body);
   }
 };
-INSTANTIATE_TEST_SUITE_P(, CudaMemory, testing::ValuesIn(arrangements({Memory::cuda}, own_thread)),
-                         testing::PrintToStringParamName());
+TUTTI_ARRANGE(CudaMemory, {Memory::cuda}, own_thread);
 
 TEST_P(CudaMemory, EveryKindWorks) {
   run(3, [](Crew& crew) {

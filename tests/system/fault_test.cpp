@@ -26,8 +26,7 @@ class HugeCounts : public RankTest {
     run(2, [&](Crew& crew) { check_each(crew, Communicator(crew), {spec}); });
   }
 };
-INSTANTIATE_TEST_SUITE_P(, HugeCounts, testing::ValuesIn(arrangements(any_memory, {Start::processes})),
-                         testing::PrintToStringParamName());
+TUTTI_ARRANGE(HugeCounts, any_memory, {Start::processes});
 
 constexpr std::size_t two_to_the(int power) {
   return std::size_t{1} << power;

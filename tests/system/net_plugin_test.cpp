@@ -14,8 +14,7 @@ class NetPlugin : public RankTest {
     launch({.ranks = ranks, .hosts = ranks}, body);
   }
 };
-INSTANTIATE_TEST_SUITE_P(, NetPlugin, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
-                         testing::PrintToStringParamName());
+TUTTI_ARRANGE(NetPlugin, {Memory::host}, {Start::processes});
 
 constexpr std::string_view on_the_plugin = "for collectives on host memory: the plugin Loopback on loop0";
 constexpr std::string_view on_tcp = "for collectives on host memory: TCP";

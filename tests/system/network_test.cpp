@@ -21,21 +21,14 @@
 #include "net/channel.h"
 #include "support/failure.h"
 #include "support/fixture.h"
-#include "support/hosts.h"
 #include "support/matrix.h"
 #include "support/process.h"
 
 namespace tutti::test {
 namespace {
 
-class Hosts : public RankTest {
- protected:
-  void SetUp() override {
-    if (!hosts_are_namespaces()) GTEST_SKIP() << "this test needs tests/support/with-hosts";
-  }
-};
-INSTANTIATE_TEST_SUITE_P(, Hosts, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
-                         testing::PrintToStringParamName());
+using Hosts = HostsTest;
+TUTTI_ARRANGE(Hosts, {Memory::host}, {Start::processes});
 
 /// Changes the network of this process's host.
 void ip(const std::string& words) {
@@ -481,14 +474,8 @@ TEST_P(Hosts, ASimulatedGroupIsNotRun) {
 }
 
 /// These run in softroce-vm, which has one adapter.
-class Rdma : public RankTest {
- protected:
-  void SetUp() override {
-    if (!std::filesystem::exists("/sys/class/infiniband/rxe0")) GTEST_SKIP() << "this test needs softroce-vm";
-  }
-};
-INSTANTIATE_TEST_SUITE_P(, Rdma, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
-                         testing::PrintToStringParamName());
+using Rdma = SoftRoceTest;
+TUTTI_ARRANGE(Rdma, {Memory::host}, {Start::processes});
 
 TEST_P(Rdma, IsUsedWhereAllHaveIt) {
   run(2, [](Crew& crew) {
@@ -536,9 +523,8 @@ TEST_P(Rdma, ALostLinkIsNamedByAll) {
   shell("rdma link delete rxe_near; rdma link delete rxe_far; ip link delete near");
 }
 
-using Cluster = Hosts;
-INSTANTIATE_TEST_SUITE_P(, Cluster, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
-                         testing::PrintToStringParamName());
+using Cluster = HostsTest;
+TUTTI_ARRANGE(Cluster, {Memory::host}, {Start::processes});
 
 TEST_P(Cluster, Of128RanksStartsAndReduces) {
   run(128, [](Crew& crew) {

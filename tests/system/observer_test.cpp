@@ -65,10 +65,9 @@ class Scratched : public RankTest {
   std::string folder_ = testing::TempDir() + "tutti-observed-XXXXXX";
 };
 
-#define TUTTI_SCRATCHED_SUITE(Suite, ...)                                         \
-  using Suite = Scratched;                                                        \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(arrangements(__VA_ARGS__)), \
-                           testing::PrintToStringParamName())
+#define TUTTI_SCRATCHED_SUITE(Suite, ...) \
+  using Suite = Scratched;                \
+  TUTTI_ARRANGE(Suite, __VA_ARGS__)
 
 void load_plugins(Crew& crew, int version, const char* advice) {
   const std::string path = text("{}/libtest-plugin-v{}.so", plugins_folder(), version);

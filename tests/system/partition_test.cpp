@@ -9,7 +9,6 @@
 #include "support/census.h"
 #include "support/failure.h"
 #include "support/fixture.h"
-#include "support/hosts.h"
 #include "support/matrix.h"
 
 namespace tutti::test {
@@ -49,14 +48,8 @@ class Impairment {
   bool affected_;
 };
 
-class Partition : public RankTest {
- protected:
-  void SetUp() override {
-    if (!hosts_are_namespaces()) GTEST_SKIP() << "this test needs tests/support/with-hosts";
-  }
-};
-INSTANTIATE_TEST_SUITE_P(, Partition, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
-                         testing::PrintToStringParamName());
+using Partition = HostsTest;
+TUTTI_ARRANGE(Partition, {Memory::host}, {Start::processes});
 
 // Of 5 ranks, 1 and 4 are on host 1. Of 6, so is 5.
 

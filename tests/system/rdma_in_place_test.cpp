@@ -1,7 +1,6 @@
 // Registered buffers over RDMA. These run in softroce-vm, and those on CUDA memory with the emulator too.
 
 #include <algorithm>
-#include <filesystem>
 #include <thread>
 
 #include <sys/mman.h>
@@ -23,12 +22,7 @@ std::string in_guest(const testing::TestParamInfo<Arrangement>& /*unused*/) {
   return "in_guest";
 }
 
-class RdmaInPlace : public RankTest {
- protected:
-  void SetUp() override {
-    if (!std::filesystem::exists("/sys/class/infiniband/rxe0")) GTEST_SKIP() << "this test needs softroce-vm";
-  }
-};
+using RdmaInPlace = SoftRoceTest;
 INSTANTIATE_TEST_SUITE_P(, RdmaInPlace, testing::ValuesIn(arrangements({Memory::host}, {Start::processes})),
                          in_guest);
 
@@ -149,7 +143,7 @@ TEST_P(RdmaInPlace, ASendThatIsGivenUpNoLongerOffersItsBuffer) {
 
 #if TUTTI_WITH_CUDA
 
-using RdmaGpuDirect = RdmaInPlace;
+using RdmaGpuDirect = SoftRoceTest;
 INSTANTIATE_TEST_SUITE_P(, RdmaGpuDirect, testing::ValuesIn(arrangements({Memory::cuda}, {Start::processes})),
                          in_guest);
 

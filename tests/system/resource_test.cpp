@@ -315,8 +315,7 @@ class Footprint : public RankTest {
     return usage;
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Footprint, testing::ValuesIn(arrangements(any_memory, own_thread)),
-                         testing::PrintToStringParamName());
+TUTTI_ARRANGE(Footprint, any_memory, own_thread);
 
 TEST_P(Footprint, IsBoundedForLargeMessages) {
   check_bounds(2, (on_host() ? 40 : scaled(80, 9)) * MiB);
