@@ -5,9 +5,10 @@ if(NOT TARGET tutti_support)
 endif()
 
 tutti_test_program(system_test
-  SOURCES api_test.cpp argument_test.cpp blame_test.cpp canary_test.cpp chaos_test.cpp extras_test.cpp failure_test.cpp
-          fault_test.cpp group_test.cpp matrix_test.cpp net_plugin_test.cpp network_test.cpp partition_test.cpp rdma_in_place_test.cpp regroup_test.cpp
-          resource_test.cpp single_copy_test.cpp start_up_test.cpp
+  SOURCES api_test.cpp argument_test.cpp blame_test.cpp canary_test.cpp chaos_test.cpp cluster_test.cpp extras_test.cpp
+          failure_test.cpp fault_test.cpp group_test.cpp matrix_test.cpp net_plugin_test.cpp network_test.cpp
+          partition_test.cpp rdma_in_place_test.cpp rdma_test.cpp regroup_test.cpp resource_test.cpp
+          single_copy_test.cpp start_up_test.cpp
   # The C ABI comes from the first of the two libraries, and the C++ API from the second.
   USES tutti_nccl tutti tutti_net tutti_support)
 if(TUTTI_WITH_CUDA)

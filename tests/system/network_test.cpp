@@ -1,6 +1,5 @@
-// What only several hosts show. These tests run under with-hosts: Hosts on 3 with 2 rails, and Cluster on 32.
+// What only several hosts show. These tests run under with-hosts, on 3 hosts with 2 rails.
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -12,7 +11,6 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
-#include <tutti/recovery.h>
 #include <unistd.h>
 
 #include "base/poll.h"
@@ -470,118 +468,6 @@ TEST_P(Hosts, ASimulatedGroupIsNotRun) {
       EXPECT_TRUE(fails_with(ncclGroupSimulateEnd(nullptr), ncclInvalidArgument, {"simInfo"}));
     }
     check_some_calls(crew, comm);
-  });
-}
-
-/// These run in softroce-vm, which has one adapter.
-using Rdma = SoftRoceTest;
-TUTTI_ARRANGE(Rdma, {Memory::host}, {Start::processes});
-
-TEST_P(Rdma, IsUsedWhereAllHaveIt) {
-  run(2, [](Crew& crew) {
-    crew.set_environment("NCCL_NET", nullptr);
-    EXPECT_TRUE(has(log_of_a_job(crew), "for collectives on host memory: RDMA on rxe0:1 (RoCE v2"));
-  });
-}
-
-TEST_P(Rdma, Row13AllFallBackToTcpWithTheReasonIfOneRankLacksIt) {
-  run(3, [](Crew& crew) {
-    crew.set_environment("NCCL_NET", nullptr);
-    if (crew.rank() == 2) set_own("NCCL_IB_HCA", "mlx5");
-    const std::string log = log_of_a_job(crew);
-    EXPECT_TRUE(has(log, "for collectives on host memory: TCP"));
-    if (crew.rank() != 0) return;
-    EXPECT_TRUE(has(log, "falling back to TCP, which is slower, because rank 2 ("));
-    EXPECT_TRUE(has(log, "NCCL_IB_HCA"));
-  });
-}
-
-TEST_P(Rdma, ALostLinkIsNamedByAll) {
-  const auto shell = [](const std::string& commands) {
-    ASSERT_EQ(std::system(commands.c_str()), 0) << commands;
-  };
-  shell(R"(set -e
-    ip link add near type veth peer name far
-    for end in near far; do echo 1 >/proc/sys/net/ipv4/conf/$end/accept_local; done
-    printf 'link set %s up\naddress add 203.0.113.%s/24 dev %s\n' near 1 near far 2 far | ip -batch -
-    rdma link add rxe_near type rxe netdev near
-    rdma link add rxe_far type rxe netdev far)");
-  run(3, [&](Crew& crew) {
-    set_own("NCCL_IB_HCA", crew.rank() == 2 ? "rxe_far" : "rxe_near");
-    set_own("NCCL_IB_TIMEOUT", "17");
-    const Communicator comm(crew);
-    const Cases cases = {{.count = 1000}};
-    Checker checker(crew, cases);
-    checker.check(comm, cases);
-    crew.barrier();
-    if (crew.rank() == 0) shell("for end in near far; do tc qdisc add dev $end root netem loss 100%; done");
-    crew.barrier();
-    EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclRemoteError,
-                           {"rank 2 (", "its link to rank", "203.0.113.2", "retry counter exceeded"}));
-    expect_same_cause(crew, 0);
-  });
-  shell("rdma link delete rxe_near; rdma link delete rxe_far; ip link delete near");
-}
-
-using Cluster = HostsTest;
-TUTTI_ARRANGE(Cluster, {Memory::host}, {Start::processes});
-
-TEST_P(Cluster, Of128RanksStartsAndReduces) {
-  run(128, [](Crew& crew) {
-    const int before = current_holdings().descriptors;
-    const Communicator comm(crew);
-    // Until the first call, its only connections are those for its health: two for each power of two.
-    if (crew.rank() != 0) {
-      EXPECT_LE(current_holdings().descriptors - before, 2 * 8 + 8);
-    }
-    crew.barrier();
-    check_each(crew, comm, {{.count = 1000}});
-  });
-}
-
-TEST_P(Cluster, RanksWithNoLinkBetweenThemStillShareTheVerdictWhenTheRestHaveLeft) {
-  run(24, [](Crew& crew) {
-    Communicator comm(crew);
-    const std::array stayers{0, 6, 13};
-    if (std::ranges::count(stayers, crew.rank()) == 0) return comm.destroy();
-    crew.barrier();
-    float value = 0;
-    if (crew.rank() == 6) TUTTI_OK(ncclSend(&value, 1, ncclFloat, 13, comm.get(), nullptr));
-    std::array<float, 2> room{};
-    const ncclResult_t result = crew.rank() == 13
-                                    ? ncclRecv(room.data(), 2, ncclFloat, 6, comm.get(), nullptr)
-                                    : await_failure(comm.get());
-    EXPECT_TRUE(fails_with(result, ncclInvalidUsage, {"rank 6 (", "passed count 1 to send"}));
-    crew.barrier();
-  });
-}
-
-TEST_P(Cluster, AllOfAHostsRanksDieAndAllOthersNameTheSame) {
-  run(40, [](Crew& crew) {
-    const Communicator comm(crew);
-    const Cases cases = {{.count = 1000}};
-    Checker checker(crew, cases);
-    checker.check(comm, cases);
-    crew.barrier();
-    if (crew.hosts()[crew.rank()] == 4) crew.die();
-    EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclRemoteError, {"was killed"}));
-    EXPECT_EQ(crew.hosts().at(Error(ErrorKind::remote, last_cause()).culprit()), 4);
-    expect_same_cause(crew, 0);
-    ncclComm_t smaller = nullptr;
-    int size = 0;
-    TUTTI_OK(tuttiCommShrinkToSurvivors(comm.get(), &smaller, nullptr, nullptr));
-    TUTTI_OK(ncclCommCount(smaller, &size));
-    EXPECT_EQ(size, crew.size() - std::ranges::count(crew.hosts(), 4));
-    TUTTI_OK(ncclCommDestroy(smaller));
-  });
-}
-
-TEST_P(Cluster, AHostMayHaveMoreRanksThanANode) {
-  launch({.ranks = 67, .hosts = 1}, [](Crew& crew) {
-    Cases cases = each_operation(crew.size(), 24);
-    std::erase_if(cases, [](const Case& spec) { return spec.operation > Operation::all_to_all; });
-    for (Case& spec : cases) spec.type = DataType::int32;
-    check_each(crew, Communicator(crew), cases);
   });
 }
 
