@@ -1,5 +1,7 @@
 #include "support/failure.h"
 
+#include <thread>
+
 #include "support/fixture.h"
 #include "support/process.h"
 
@@ -27,6 +29,27 @@ ncclResult_t outcome_without_peer(Crew& crew, Checker& checker, const Communicat
   if (result == ncclSuccess) checker.verify();
   crew.barrier();
   return result == ncclSuccess ? outcome(crew, checker, comm) : result;
+}
+
+void end_a_waiting_call(Crew& crew, Checker& checker, const Communicator& comm, std::string_view words,
+                        const std::function<void(ncclComm_t)>& end) {
+  const bool on_host = crew.memory() == Memory::host;
+  if (!on_host) checker.issue(comm);
+  std::thread ender([&, handle = comm.get()] {
+    if (on_host) crew.await_sleep_of(crew.rank());
+    end(handle);
+  });
+  if (on_host) {
+    EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclInvalidUsage, {words}));
+  }
+  ender.join();
+}
+
+void abort_a_waiting_call(Crew& crew, Checker& checker, Communicator& comm) {
+  end_a_waiting_call(crew, checker, comm, "was aborted",
+                     [](ncclComm_t handle) { TUTTI_OK(ncclCommAbort(handle)); });
+  comm.forget();
+  EXPECT_EQ(checker.call(crew.ranks().front()).find_stray_write(), "");
 }
 
 std::string last_cause() {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 
 #include "support/checker.h"
 
@@ -20,6 +22,14 @@ ncclResult_t outcome(Crew& crew, Checker& checker, const Communicator& comm);
 /// For a peer that has ended in the middle of the prepared call. It may have done its part, and then the
 /// output must be right and the next call fails. Collective.
 ncclResult_t outcome_without_peer(Crew& crew, Checker& checker, const Communicator& comm);
+
+/// Makes the crew's prepared call, which no peer joins, and runs `end` on another thread while it waits. On
+/// host memory the call must fail with `words`.
+void end_a_waiting_call(Crew& crew, Checker& checker, const Communicator& comm, std::string_view words,
+                        const std::function<void(ncclComm_t)>& end);
+
+/// The same with an abort, after which `comm` is gone and the call's guard zones must be whole.
+void abort_a_waiting_call(Crew& crew, Checker& checker, Communicator& comm);
 
 /// The last error, without the words about the call that met it.
 std::string last_cause();

@@ -242,17 +242,7 @@ TEST_P(Blame, Row12OneSurvivorAbortsWithoutHelp) {
     // The others do nothing until the abort has returned, so neither an error nor a peer can end the call.
     if (crew.rank() == 0) {
       for (const int peer : {1, 2}) crew.signal(peer, SIGSTOP);
-      if (!on_host()) checker.issue(comm);
-      std::thread aborter([&crew, handle = comm.get()] {
-        if (on_host()) crew.await_sleep_of(0);
-        TUTTI_OK(ncclCommAbort(handle));
-      });
-      if (on_host()) {
-        EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclInvalidUsage, {"was aborted"}));
-      }
-      aborter.join();
-      comm.forget();
-      EXPECT_EQ(checker.call(crew.ranks().front()).find_stray_write(), "");
+      abort_a_waiting_call(crew, checker, comm);
       for (const int peer : {1, 2}) crew.signal(peer, SIGCONT);
     }
     crew.barrier();

@@ -73,19 +73,7 @@ TEST_P(Failures, AbortEndsACallThatWaits) {
       checker.prepare({spec});
       crew.barrier();
       // Rank 1 never makes the call, and stays until the end, so that only the abort can end the wait.
-      if (crew.rank() == 0) {
-        if (!on_host()) checker.issue(comm);
-        std::thread aborter([&crew, handle = comm.get()] {
-          if (on_host()) crew.await_sleep_of(0);
-          TUTTI_OK(ncclCommAbort(handle));
-        });
-        if (on_host()) {
-          EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclInvalidUsage, {"was aborted"}));
-        }
-        aborter.join();
-        comm.forget();
-        EXPECT_EQ(checker.call(crew.ranks().front()).find_stray_write(), "");
-      }
+      if (crew.rank() == 0) abort_a_waiting_call(crew, checker, comm);
       crew.barrier();
     }
     check_each(crew, Communicator(crew), one_call);

@@ -196,15 +196,8 @@ TEST_P(Revoke, EndsWorkAndKeepsTheCommunicatorForASplit) {
     crew.barrier();
     // Rank 0 is revoked while it waits, and the others are told when they need it.
     if (crew.rank() == 0) {
-      if (!on_host()) checker.issue(comm);
-      std::thread revoker([&] {
-        if (on_host()) crew.await_sleep_of(0);
-        TUTTI_OK(ncclCommRevoke(comm.get(), NCCL_REVOKE_DEFAULT));
-      });
-      if (on_host()) {
-        EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclInvalidUsage, {"was revoked"}));
-      }
-      revoker.join();
+      end_a_waiting_call(crew, checker, comm, "was revoked",
+                         [](ncclComm_t handle) { TUTTI_OK(ncclCommRevoke(handle, NCCL_REVOKE_DEFAULT)); });
     }
     crew.barrier();
     if (crew.rank() == 0) {
