@@ -55,4 +55,12 @@ void Communicator::abort() {
   }
 }
 
+Communicator configured_communicator(Crew& crew, ncclConfig_t config) {
+  ncclComm_t handle = nullptr;
+  Library::linked().require(
+      ncclCommInitRankConfig(&handle, crew.size(), shared_id(crew), crew.rank(), &config),
+      "make a configured communicator");
+  return Communicator(crew, {handle});
+}
+
 }  // namespace tutti::test

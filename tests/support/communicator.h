@@ -44,4 +44,7 @@ class Communicator {
   std::vector<ncclComm_t> handles_;
 };
 
+/// One that is made with `config`, by crews of one rank. Collective.
+Communicator configured_communicator(Crew& crew, ncclConfig_t config);
+
 }  // namespace tutti::test

@@ -57,9 +57,7 @@ TEST_P(Blame, AKilledRankIsNamedByAllWhateverTheyAreDoing) {
   run(5, [](Crew& crew) {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.commName = "tensor-parallel";
-    ncclComm_t handle = nullptr;
-    TUTTI_OK(ncclCommInitRankConfig(&handle, crew.size(), shared_id(crew), crew.rank(), &config));
-    const Communicator comm(crew, {handle});
+    const Communicator comm = configured_communicator(crew, config);
     const Letter letter(crew);
     Checker checker(crew, one_call);
     checker.check(comm, one_call);
@@ -67,7 +65,7 @@ TEST_P(Blame, AKilledRankIsNamedByAllWhateverTheyAreDoing) {
     if (crew.rank() == 2) crew.die();
 
     // Rank 3 does nothing, and rank 4 waits only for that.
-    const ncclResult_t result = crew.rank() == 3   ? await_failure(handle)
+    const ncclResult_t result = crew.rank() == 3   ? await_failure(comm.get())
                                 : crew.rank() == 4 ? letter.receive(comm, 3)
                                                    : outcome(crew, checker, comm);
     EXPECT_TRUE(blames(result, 2));

@@ -299,9 +299,7 @@ TEST_P(Engines, CallsOnWindowsHaveNoKernel) {
   run(3, [](Crew& crew) {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.CTAPolicy = NCCL_CTA_POLICY_ZERO;
-    ncclComm_t handle = nullptr;
-    TUTTI_OK(ncclCommInitRankConfig(&handle, crew.size(), shared_id(crew), crew.rank(), &config));
-    const Communicator comm(crew, {handle});
+    const Communicator comm = configured_communicator(crew, config);
     for (const Registering how : {Registering::windows, Registering::nothing}) {
       Registered checker(crew, comm, moves, crew.rank() == 2 ? how : Registering::windows);
       checker.prepare(moves);

@@ -50,10 +50,8 @@ TEST_P(Launches, KeepToTheLimitsOnBlocks) {
       ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
       config.minCTAs = least;
       config.maxCTAs = most;
-      ncclComm_t handle = nullptr;
-      TUTTI_OK(ncclCommInitRankConfig(&handle, crew.size(), shared_id(crew), crew.rank(), &config));
       const auto [fewest, largest] =
-          std::ranges::minmax(blocks_of(crew, Communicator(crew, {handle}), cases));
+          std::ranges::minmax(blocks_of(crew, configured_communicator(crew, config), cases));
       return std::pair<int, int>(fewest, largest);
     };
     Cases large = each_operation(crew.size(), 200 * KiB);
