@@ -1,13 +1,12 @@
 """The backend on the CPU, under the real torchrun."""
 
-import os
 import shutil
 
 import pytest
 from torch_jobs import FROM_BUILD, PYTHON, assert_each_call_passes, assert_failures_are_named, losses
-from tutti_command import DROP_IN, launch
+from tutti_command import DROP_IN, launch, needs_root
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a private network needs root")
+pytestmark = needs_root
 
 
 def test_each_call_on_one_node():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from torch_jobs import PYTHON, losses
-from tutti_command import TUTTI, rows, succeed
+from tutti_command import FULL, TUTTI, needs_root, rows, succeed
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = TUTTI.parent.parent
@@ -60,10 +60,8 @@ def new_environment(folder):
     return folder / "bin" / "python", packages
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="a private network needs root")
-@pytest.mark.parametrize(
-    "origin", ["wheel", "git"] if os.environ.get("TUTTI_TEST_FULL") == "1" else ["wheel"]
-)
+@needs_root
+@pytest.mark.parametrize("origin", ["wheel", "git"] if FULL else ["wheel"])
 def test_the_python_package(tmp_path, origin):
     python, packages = new_environment(tmp_path / "environment")
     # With these, the compiler's cache has most of it from the tests' own build.

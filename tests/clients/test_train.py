@@ -8,15 +8,13 @@ import pytest
 from samples import alarms, result
 from torch_jobs import FROM_BUILD, PYTHON
 from traces import save_gates
-from tutti_command import isolated, launch
+from tutti_command import FULL, isolated, launch, needs_root
 
 TRAIN = f"{shlex.quote(PYTHON)} -m tutti.train --device cpu"
 SMALL = "--layers 2 --width 128 --vocabulary 128"
 WAYS = [("gloo", "ddp"), ("tutti", "fsdp2")]
-if os.environ.get("TUTTI_TEST_FULL") == "1":
+if FULL:
     WAYS += [("gloo", "fsdp2"), ("tutti", "ddp")]
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="a private network needs root")
 
 
 def on_two_nodes(words):

@@ -1,14 +1,10 @@
 """What the tests of `tutti job` share."""
 
 import json
-import os
 import shlex
 
-import pytest
 import yaml
-from tutti_command import succeed
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="private hosts and a private Slurm need root")
+from tutti_command import FULL, succeed
 
 # A shell that let any of these run would make the file `leak`.
 HOSTILE_TO_SHELLS = [
@@ -28,7 +24,6 @@ VALIDATE = "validate --quick --steps pairs --tolerance 99"
 # The soak lasts longer than a launcher takes to end a job in which a rank has died.
 VALIDATE_SLOWLY = f"{VALIDATE} --soak 3s"
 BENCH = "bench all_reduce -b 128 -e 512 -f 2 -n 2"
-FULL = os.environ.get("TUTTI_TEST_FULL") == "1"
 
 ALL_POD_FLAGS = (
     "--name trial --namespace ml --volume results --time-limit 600 --env NCCL_DEBUG=WARN --rdma rdma/ib "

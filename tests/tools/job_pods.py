@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from job_files import container_of
-from tutti_command import TUTTI, started
-
-SUPPORT = Path(__file__).resolve().parent.parent / "support"
+from tutti_command import SUPPORT, TUTTI, descendants, started
 
 
 def expanded(word: str, variables: dict[str, str]) -> str:
@@ -97,17 +95,6 @@ def cluster_for(job: Any, folder: Path, **image: str) -> Iterator[Cluster]:
     """`image` holds the variables that the image sets."""
     with contextlib.ExitStack() as stack:
         yield Cluster(job, folder, image, stack)
-
-
-def descendants(pid: int) -> Iterator[int]:
-    """Parents come before their children."""
-    children = []
-    with contextlib.suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            children += [int(child) for child in listing.read_text().split()]
-    for child in children:
-        yield child
-        yield from descendants(child)
 
 
 def first_tutti(pid: int, variable: str = "") -> int:

@@ -44,6 +44,10 @@ def alarms(document):
     return [(each["id"], each["severity"]) for each in document["findings"] if each["severity"] != "info"]
 
 
+def states(document):
+    return {check["id"]: check["state"] for check in document["checks"]}
+
+
 def find(document, name):
     found = [each for each in document["findings"] if each["id"] == name]
     assert found, document["findings"]

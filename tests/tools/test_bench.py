@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from job_by_address import SMALL
 from tutti_command import COLLECTIVES, FAULTY, TUTTI, assert_all_right, document, rows, succeed, tutti
 
-SMALL = "--device cpu -b 1K -e 1K -n 2"
 NESTED = f"{shlex.quote(str(TUTTI))} bench all_reduce {SMALL}"
 
 

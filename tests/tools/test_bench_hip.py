@@ -6,9 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from tutti_command import COLLECTIVES, DROP_IN, SHIMS, assert_all_right, document, succeed, tutti
+from tutti_command import COLLECTIVES, DROP_IN, ROCM, SHIMS, assert_all_right, document, succeed, tutti
 
-ROCM = SHIMS / "gpus" / "rocm"
 TWO_GPUS = {"LD_LIBRARY_PATH": str(ROCM), "TEST_HIP_DEVICES": "2"}
 SMALL = "--lib librccl.so.1 -b 1K -e 1K -n 2"
 

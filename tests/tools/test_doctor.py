@@ -6,8 +6,8 @@ import struct
 from pathlib import Path
 
 import pytest
-from samples import alarms, find, ibstat, refusal, result, save
-from tutti_command import SHIMS, TUTTI, isolated, launch, tutti
+from samples import alarms, find, ibstat, refusal, result, save, states
+from tutti_command import SHIMS, TUTTI, isolated, launch, needs_root, tutti
 
 LIMITS = "Max open files  1024  {}  files\nMax locked memory  {}  unlimited  bytes\n"
 ROOT = "sys/devices/pci0000:10/0000:10:01.0"
@@ -87,10 +87,6 @@ def node(tmp_path):
         return result("doctor", "--root", tmp_path, *options, **({"NCCL_SOCKET_IFNAME": ""} | settings))
 
     return check
-
-
-def states(document):
-    return {check["id"]: check["state"] for check in document["checks"]}
 
 
 def test_a_healthy_node_has_an_inventory_a_map_and_no_finding(node):
@@ -263,7 +259,7 @@ def test_this_nodes_own_limits_and_settings():
     assert tutti("doctor", NCCL_SOCKET_IFNAME="nosuch0").stdout.startswith("FAIL: ")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
+@needs_root
 def test_a_real_interface_that_loses_its_carrier():
     script = (
         "mount -t sysfs none /sys && ip link add a0 type veth peer b0 && ip address add 192.0.2.1/24 dev a0"

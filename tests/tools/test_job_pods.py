@@ -9,20 +9,18 @@ from pathlib import Path
 import pytest
 from job_files import (
     BENCH,
-    FULL,
     HOSTILE_TO_SHELLS,
     VALIDATE,
     VALIDATE_SLOWLY,
     assert_went_on_without,
     good_hosts,
     load,
-    needs_root,
     only_in_full,
     written,
 )
-from job_pods import cluster_for, descendants, first_tutti
+from job_pods import cluster_for, first_tutti
 from samples import find
-from tutti_command import SHIMS, finish
+from tutti_command import FULL, ROCM, descendants, finish, needs_root
 
 pytestmark = needs_root
 
@@ -52,7 +50,7 @@ def await_step(launcher, step):
 
 def test_bench_on_rccl_names_the_machines_in_the_log_and_on_the_volume(tmp_path):
     hostile = "".join(HOSTILE_TO_SHELLS) + "{{ a }}.json"
-    rocm = {"LD_LIBRARY_PATH": str(SHIMS / "gpus/rocm"), "TEST_HIP_DEVICES": "2"}
+    rocm = {"LD_LIBRARY_PATH": str(ROCM), "TEST_HIP_DEVICES": "2"}
     done = run(f"--vendor amd -- {BENCH} --json", tmp_path, "-o", hostile, nodes=2, gpus=2, **rocm)
     assert (done.returncode, done.stderr.count("tutti job")) == (0, 1), done.stderr
     results, result = saved_in(tmp_path)

@@ -9,18 +9,27 @@ import time
 import pytest
 from job_files import (
     BENCH,
-    FULL,
     VALIDATE,
     VALIDATE_SLOWLY,
     assert_went_on_without,
     good_hosts,
-    needs_root,
     only_in_full,
     written,
 )
-from job_pods import SUPPORT, first_tutti
+from job_pods import first_tutti
 from samples import find
-from tutti_command import PATIENCE, SHIMS, TUTTI, finish, launch, script, started
+from tutti_command import (
+    FULL,
+    PATIENCE,
+    ROCM,
+    SUPPORT,
+    TUTTI,
+    finish,
+    launch,
+    needs_root,
+    script,
+    started,
+)
 
 pytestmark = needs_root
 
@@ -79,7 +88,7 @@ def slurm():
 
 def test_bench_gets_a_rank_for_each_gpu_under_a_hostile_name(slurm, tmp_path):
     name = "a\" --nodes=1 '$(touch leak)' `touch leak` \\ # \u00e9"
-    rocm = f"--vendor amd --env LD_LIBRARY_PATH={SHIMS}/gpus/rocm --env TEST_HIP_DEVICES=2"
+    rocm = f"--vendor amd --env LD_LIBRARY_PATH={ROCM} --env TEST_HIP_DEVICES=2"
     job = Job(
         slurm, tmp_path, f"{rocm} --name {shlex.quote(name)} --time-limit 100 -- {BENCH}", nodes=2, gpus=2
     )

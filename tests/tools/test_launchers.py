@@ -1,23 +1,21 @@
 """`tutti bench` under the real mpirun and srun, with no flag that tells it of them."""
 
 import json
-import os
 import shlex
 from pathlib import Path
 
 import pytest
 from job_by_address import OPEN, SMALL
-from tutti_command import BENCH, FAULTY, assert_all_right, assert_one_job, launch, script
+from tutti_command import BENCH, FAULTY, SUPPORT, assert_all_right, assert_one_job, launch, needs_root, script
 from validation import VALIDATE, errors, verdict_of
 
-SUPPORT = shlex.quote(str(Path(__file__).parent.parent / "support"))
-WITH_SLURM = f"{SUPPORT}/with-slurm"
+SCRIPTS = shlex.quote(str(SUPPORT))
+WITH_SLURM = f"{SCRIPTS}/with-slurm"
 
 OPEN_MPI = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 3"
 MPICH = "mpirun.mpich -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -n 3"
 SRUN = f"{WITH_SLURM} srun --overcommit -n 3"
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="private hosts and a private Slurm need root")
 
 LAUNCHERS = [
     pytest.param(OPEN_MPI, 0, id="openmpi"),
@@ -40,14 +38,14 @@ def test_one_rank_prints_the_table_of_all(launcher: str, warnings: int) -> None:
 @pytest.mark.parametrize(
     "launcher",
     [
-        f"mpirun.openmpi --allow-run-as-root --bind-to none --mca plm_rsh_agent {SUPPORT}/on-host --host",
-        f"mpirun.mpich -iface switch0 -launcher rsh -launcher-exec {SUPPORT}/on-host -hosts",
+        f"mpirun.openmpi --allow-run-as-root --bind-to none --mca plm_rsh_agent {SCRIPTS}/on-host --host",
+        f"mpirun.mpich -iface switch0 -launcher rsh -launcher-exec {SCRIPTS}/on-host -hosts",
     ],
     ids=["openmpi", "mpich"],
 )
 def test_a_job_spans_hosts(launcher: str) -> None:
     job = f"{launcher} 10.0.0.1:2,10.0.0.2:1 -n 3 {BENCH} --device cpu -b 8 -e 2M -f 64 -n 2"
-    done = launch(f"{SUPPORT}/with-hosts 2 {job}", NCCL_SOCKET_IFNAME="eth0", NCCL_IB_DISABLE="1")
+    done = launch(f"{SCRIPTS}/with-hosts 2 {job}", NCCL_SOCKET_IFNAME="eth0", NCCL_IB_DISABLE="1")
     assert done.returncode == 0, done.stderr
     assert_all_right(done.stdout, 4)
     hosts = [line.split()[8] for line in done.stdout.splitlines() if " Rank " in line]

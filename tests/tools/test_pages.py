@@ -7,9 +7,9 @@ import pytest
 from browser import chromium
 from samples import SIZES, ibstat, nccl, save, table
 from traces import save_job
-from tutti_command import tutti
+from tutti_command import FULL, needs_root, tutti
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="the browser's namespaces need root")
+pytestmark = needs_root
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_500_nodes(browser, show, tmp_path):
         busbw = 20 if 137 in (one, other) or (one, other) == (400, 410) else 40
         return table((f"node{one}", f"node{other}"), busbw, SIZES[-2:])
 
-    partners = 499 if os.environ.get("TUTTI_TEST_FULL") else 20
+    partners = 499 if FULL else 20
     for one in range(499):
         save(
             tmp_path,

@@ -3,13 +3,12 @@
 import os
 import shlex
 
-import pytest
 from job_by_address import OPEN, SMALL
-from tutti_command import BENCH, assert_one_job, isolated, launch
+from tutti_command import BENCH, assert_one_job, isolated, launch, needs_root
 
 TORCHRUN = f"{shlex.quote(os.environ['TEST_PYTHON'])} -m torch.distributed.run --no-python"
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a private network needs root")
+pytestmark = needs_root
 
 
 def test_one_agent_that_holds_the_master_port() -> None:

@@ -1,30 +1,32 @@
 """`tutti validate` on one machine: its outputs, its thresholds, and libraries and GPUs that misbehave."""
 
 import json
-import os
 import signal
 from pathlib import Path
 
 import pytest
+from samples import states
 from tutti_command import (
     DROP_IN,
+    EMULATOR,
     FAULTY,
     FOREIGN,
+    ROCM,
     SHIMS,
     assert_ended,
+    descendants,
     document,
     finish,
     started,
     succeed,
     tutti,
 )
-from validation import errors, good_hosts, states, validate
+from validation import errors, good_hosts, validate
 
-EMULATOR = os.environ.get("TEST_CUDA_EMULATOR", "")
 SMALL = "sizes: {largest: 1M, probe: 64K, gemm_order: 32}\n"
-ROCM = {"LD_LIBRARY_PATH": str(SHIMS / "gpus" / "rocm"), "TEST_HIP_DEVICES": "3"}
+THREE_GPUS = {"LD_LIBRARY_PATH": str(ROCM), "TEST_HIP_DEVICES": "3"}
 # The stand-ins then take the time of a GPU that has these rates, whatever else the machine is doing.
-PACED = ROCM | {"TEST_GPU_GEMM_RATES": "0.02,0.02,0.02", "TEST_HIP_COPY_RATES": "0.02,0.02,0.02"}
+PACED = THREE_GPUS | {"TEST_GPU_GEMM_RATES": "0.02,0.02,0.02", "TEST_HIP_COPY_RATES": "0.02,0.02,0.02"}
 
 
 def config(folder: Path, words: str = "") -> str:
@@ -38,11 +40,6 @@ def causes(result):
 
 def await_line(process, words: str) -> None:
     assert any(words in line for line in iter(process.stderr.readline, "")), words
-
-
-def descendants(pid: int) -> list[int]:
-    children = [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-    return children + [each for child in children for each in descendants(child)]
 
 
 def test_a_laptop_passes_and_all_outputs_agree(tmp_path: Path) -> None:
@@ -182,7 +179,7 @@ def test_a_signal_leaves_what_was_measured_and_no_process(number: int, cause: st
     flags = f"--quick --steps collectives --soak 1h {config(tmp_path)} -o {tmp_path}/a.json"
     with started(f"validate {flags}") as process:
         await_line(process, "collectives: ")
-        others = descendants(process.pid)
+        others = list(descendants(process.pid))
         process.send_signal(number)
         assert finish(process).returncode in (128 + number, -number)
     assert_ended(others)

@@ -5,16 +5,15 @@ import os
 from pathlib import Path
 
 import pytest
-from tutti_command import FAULTY, FOREIGN, SHIMS, TUTTI
-from validation import errors, good_hosts, on_hosts, states, validate_hosts
+from samples import states
+from tutti_command import EMULATOR, FAULTY, FOREIGN, FULL, ROCM, TUTTI, needs_root
+from validation import errors, good_hosts, on_hosts, validate_hosts
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="private hosts need root")
+pytestmark = needs_root
 
-IS_FULL = os.environ.get("TUTTI_TEST_FULL") == "1"
 # A full run takes every step with every fault.
-STEPS = "" if IS_FULL else "--steps pairs"
+STEPS = "" if FULL else "--steps pairs"
 HOSTS = [f"host{number}" for number in range(8)]
-EMULATOR = os.environ.get("TEST_CUDA_EMULATOR", "")
 PYTHON = os.environ.get("TEST_PYTHON")
 PACKAGE = TUTTI.parent.parent / "python"
 
@@ -46,7 +45,7 @@ def drop(host, rule):
     return f"ip netns exec host{host} nft '{chain}; add rule inet t in {rule} drop'"
 
 
-@pytest.mark.parametrize("run", range(20 if IS_FULL else 1))
+@pytest.mark.parametrize("run", range(20 if FULL else 1))
 def test_a_healthy_cluster_passes_every_step_and_nobody_is_blamed(run: int, tmp_path: Path) -> None:
     result = validate_hosts(8, f"--hostfile {tmp_path}/hosts --exclude-list {tmp_path}/bad")
     assert blamed(result) == [], result["findings"]
@@ -197,7 +196,7 @@ def test_the_node_that_spoils_a_collective_is_found_and_left_out(library: str, f
 )
 def test_a_node_that_has_lost_gpus_is_set_aside(flags: str, gpus: int, subject: str, tmp_path: Path) -> None:
     (tmp_path / "start").write_text(f'TEST_HIP_DEVICES=$((RANK == 0 ? {gpus} : 2)) exec "$@"')
-    rocm = {"LD_LIBRARY_PATH": str(SHIMS / "gpus" / "rocm"), "TEST_WRAPPER": f"sh {tmp_path}/start"}
+    rocm = {"LD_LIBRARY_PATH": str(ROCM), "TEST_WRAPPER": f"sh {tmp_path}/start"}
     result = validate_hosts(2, f"--steps inventory {flags}", **rocm)
     assert [(error["id"], error["host"], error["subject"]) for error in errors(result)] == [
         ("odd-node", "host0", subject)

@@ -10,10 +10,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 TUTTI = Path(os.environ["TEST_TUTTI"])
 DROP_IN = TUTTI.resolve().parent.parent / "lib" / "tutti" / "libnccl.so.2"
 BENCH = f"{shlex.quote(str(TUTTI))} bench all_reduce"
 SHIMS = TUTTI.parent.parent / "tests" / "tools"
+SUPPORT = Path(__file__).resolve().parent.parent / "support"
+ROCM = SHIMS / "gpus" / "rocm"
+# Empty in a build that has no CUDA path.
+EMULATOR = os.environ.get("TEST_CUDA_EMULATOR", "")
 FAULTY = shlex.quote(str(SHIMS / "libfaulty_library.so"))
 FOREIGN = shlex.quote(str(SHIMS / "libforeign_library.so"))
 COLLECTIVES = ["all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "alltoall", "alltoallv"]
@@ -21,6 +27,10 @@ COLLECTIVES += ["gather", "scatter", "sendrecv", "hypercube"]
 
 # Only a hang takes this long.
 PATIENCE = 120
+
+FULL = os.environ.get("TUTTI_TEST_FULL") == "1"
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="private namespaces need root")
 
 
 def environment(arguments: str, settings: dict[str, str]) -> dict[str, str]:
@@ -101,6 +111,17 @@ def assert_one_job(table: str, ranks: int, row_count: int = 1) -> None:
         (r, os.uname().nodename) for r in range(ranks)
     ]
     assert len({words[6] for words in devices}) == ranks
+
+
+def descendants(pid: int) -> Iterator[int]:
+    """Parents come before their children."""
+    children = []
+    with contextlib.suppress(OSError):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += [int(child) for child in listing.read_text().split()]
+    for child in children:
+        yield child
+        yield from descendants(child)
 
 
 def assert_ended(pids: Iterable[int]) -> None:

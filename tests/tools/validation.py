@@ -2,12 +2,10 @@
 
 import json
 import shlex
-from pathlib import Path
 from typing import Any
 
-from tutti_command import TUTTI, launch, tutti
+from tutti_command import SUPPORT, TUTTI, launch, tutti
 
-SUPPORT = Path(__file__).parent.parent / "support"
 VALIDATE = f"{shlex.quote(str(TUTTI))} validate"
 
 
@@ -39,10 +37,6 @@ def validate_hosts(
 def errors(result: Any) -> list[Any]:
     """Doctor may have warnings about the machine that the tests run on."""
     return [finding for finding in result["findings"] if finding["severity"] == "error"]
-
-
-def states(result: Any) -> dict[str, str]:
-    return {check["id"]: check["state"] for check in result["checks"]}
 
 
 def good_hosts(result: Any) -> list[str]:
