@@ -41,6 +41,8 @@ struct Search {
   /// The user named a plugin of this kind.
   bool asked = false;
 
+  void add_trouble(const std::string& more);
+
   /// Tells of the trouble, if there is any, and of what happens `instead`: on standard error if the plugin
   /// was asked for, and otherwise in the log.
   void warn(std::string_view instead) const;
@@ -50,8 +52,5 @@ struct Search {
 /// `libnccl-<kind>.so`; `STATIC_PLUGIN` for the program itself; and `none` for none. A tuner or profiler
 /// without a file of its own may be in the network plugin's.
 Search search(Kind kind, const Settings::Plugins& names, Versions known);
-
-/// Writes to standard error, unless this process has said the same before: every communicator would.
-void alert_once(const std::string& message);
 
 }  // namespace tutti::plugin

@@ -26,8 +26,7 @@ const Cases one_call = {{.count = 1000}};
 class Letter {
  public:
   explicit Letter(Crew& crew)
-      : stream_(crew.ranks().front().stream.get()),
-        region_(crew.memory() == Memory::cuda ? Storage::device : Storage::pageable, 64) {
+      : stream_(crew.ranks().front().stream.get()), region_(crew.plain_storage(), 64) {
     crew.barrier();
   }
 
@@ -58,9 +57,7 @@ TEST_P(Blame, AKilledRankIsNamedByAllWhateverTheyAreDoing) {
   run(5, [](Crew& crew) {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.commName = "tensor-parallel";
-    ncclComm_t handle = nullptr;
-    TUTTI_OK(ncclCommInitRankConfig(&handle, crew.size(), shared_id(crew), crew.rank(), &config));
-    const Communicator comm(crew, {handle});
+    const Communicator comm = configured_communicator(crew, config);
     const Letter letter(crew);
     Checker checker(crew, one_call);
     checker.check(comm, one_call);
@@ -68,7 +65,7 @@ TEST_P(Blame, AKilledRankIsNamedByAllWhateverTheyAreDoing) {
     if (crew.rank() == 2) crew.die();
 
     // Rank 3 does nothing, and rank 4 waits only for that.
-    const ncclResult_t result = crew.rank() == 3   ? await_failure(handle)
+    const ncclResult_t result = crew.rank() == 3   ? await_failure(comm.get())
                                 : crew.rank() == 4 ? letter.receive(comm, 3)
                                                    : outcome(crew, checker, comm);
     EXPECT_TRUE(blames(result, 2));
@@ -243,17 +240,7 @@ TEST_P(Blame, Row12OneSurvivorAbortsWithoutHelp) {
     // The others do nothing until the abort has returned, so neither an error nor a peer can end the call.
     if (crew.rank() == 0) {
       for (const int peer : {1, 2}) crew.signal(peer, SIGSTOP);
-      if (!on_host()) checker.issue(comm);
-      std::thread aborter([&crew, handle = comm.get()] {
-        if (on_host()) crew.await_sleep_of(0);
-        TUTTI_OK(ncclCommAbort(handle));
-      });
-      if (on_host()) {
-        EXPECT_TRUE(fails_with(checker.try_issue(comm), ncclInvalidUsage, {"was aborted"}));
-      }
-      aborter.join();
-      comm.forget();
-      EXPECT_EQ(checker.call(crew.ranks().front()).find_stray_write(), "");
+      abort_a_waiting_call(crew, checker, comm);
       for (const int peer : {1, 2}) crew.signal(peer, SIGCONT);
     }
     crew.barrier();

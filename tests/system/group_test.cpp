@@ -30,15 +30,6 @@ Case shift(int distance, std::size_t count, std::uint64_t seed) {
           .shape_seed = seed};
 }
 
-void check_in_one_group(Crew& crew, const Communicator& comm, const Cases& cases) {
-  Checker checker(crew, cases);
-  checker.prepare(cases);
-  TUTTI_OK(ncclGroupStart());
-  checker.issue(comm);
-  TUTTI_OK(ncclGroupEnd());
-  checker.verify();
-}
-
 /// Collectives of every kind, type and root. Most are small enough to be fused, and come in long runs.
 Cases mostly_small_collectives(int ranks, int number, std::uint64_t salt) {
   const Cases kinds = each_operation(ranks, 0);
@@ -142,7 +133,7 @@ TEST_P(GroupRules, PeersDoNotBlockOneAnother) {
   run(3, [](Crew& crew) {
     const Communicator comm(crew);
     const std::size_t bytes = blocking_count * sizeof(float);
-    const Region region(on_host() ? Storage::pageable : Storage::device, Buffer::room_for(bytes) + 64);
+    const Region region(crew.plain_storage(), Buffer::room_for(bytes) + 64);
     cudaStream_t stream = crew.ranks().front().stream.get();
     const Pattern message = Pattern::input({.count = blocking_count}, 0, 0);
     Buffer buffer(region, Buffer::guard_bytes, bytes);
@@ -193,7 +184,7 @@ TEST_P(GroupRules, ABadCallFailsItselfAndTheOutermostEnd) {
 
 TEST_P(GroupRules, ASendToSelfNeedsItsReceiveInTheGroup) {
   run(1, [](Crew& crew) {
-    const Region region(on_host() ? Storage::pageable : Storage::device, 64);
+    const Region region(crew.plain_storage(), 64);
     cudaStream_t stream = crew.ranks().front().stream.get();
     EXPECT_TRUE(fails_with(ncclSend(region.data(), 4, ncclFloat, 0, Communicator(crew).get(), stream),
                            ncclInvalidUsage));
@@ -359,7 +350,7 @@ TEST_P(GroupRules, ACallSeesThoseBeforeItFinished) {
     const Communicator comm(crew);
     const Rank& rank = crew.ranks().front();
     constexpr std::size_t most_words = 3000;
-    const Region region(on_host() ? Storage::pageable : Storage::device, most_words * sizeof(std::uint32_t));
+    const Region region(crew.plain_storage(), most_words * sizeof(std::uint32_t));
     crew.barrier();
     // Nearly every call meets the one before it, and then only a few do.
     for (const std::size_t words : {std::size_t{200}, std::size_t{700}, most_words}) {
@@ -420,9 +411,7 @@ TEST_P(HostGroups, SendAllSmallCallsBeforeTheFirstIsAnswered) {
     checker.prepare(cases);
     crew.barrier();
     if (crew.rank() == 0) {
-      TUTTI_OK(ncclGroupStart());
-      checker.issue(comm);
-      TUTTI_OK(ncclGroupEnd());
+      checker.issue_in_one_group(comm);
     } else {
       crew.await_sleep_of(0);
       crew.signal(0, SIGSTOP);

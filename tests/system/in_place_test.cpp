@@ -68,9 +68,7 @@ TEST_P(InPlace, EveryCallIsRightHoweverRanksRegister) {
         Registered checker(crew, comm, cases, how);
         checker.check(comm, cases);
         checker.prepare(with_new_data(cases, 1));
-        TUTTI_OK(ncclGroupStart());
-        checker.issue(comm);
-        TUTTI_OK(ncclGroupEnd());
+        checker.issue_in_one_group(comm);
         checker.verify();
       }
     }
@@ -301,9 +299,7 @@ TEST_P(Engines, CallsOnWindowsHaveNoKernel) {
   run(3, [](Crew& crew) {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.CTAPolicy = NCCL_CTA_POLICY_ZERO;
-    ncclComm_t handle = nullptr;
-    TUTTI_OK(ncclCommInitRankConfig(&handle, crew.size(), shared_id(crew), crew.rank(), &config));
-    const Communicator comm(crew, {handle});
+    const Communicator comm = configured_communicator(crew, config);
     for (const Registering how : {Registering::windows, Registering::nothing}) {
       Registered checker(crew, comm, moves, crew.rank() == 2 ? how : Registering::windows);
       checker.prepare(moves);

@@ -1,11 +1,13 @@
 import json
 import os
+import re
 import shlex
 import struct
+from pathlib import Path
 
 import pytest
-from samples import alarms, find, ibstat, refusal, result, save
-from tutti_command import SHIMS, TUTTI, isolated, launch, tutti
+from samples import alarms, find, ibstat, refusal, result, save, states
+from tutti_command import SHIMS, TUTTI, isolated, launch, needs_root, tutti
 
 LIMITS = "Max open files  1024  {}  files\nMax locked memory  {}  unlimited  bytes\n"
 ROOT = "sys/devices/pci0000:10/0000:10:01.0"
@@ -85,10 +87,6 @@ def node(tmp_path):
         return result("doctor", "--root", tmp_path, *options, **({"NCCL_SOCKET_IFNAME": ""} | settings))
 
     return check
-
-
-def states(document):
-    return {check["id"]: check["state"] for check in document["checks"]}
 
 
 def test_a_healthy_node_has_an_inventory_a_map_and_no_finding(node):
@@ -200,6 +198,14 @@ def test_settings(node, name, value, expected):
     assert alarms(node({}, **{name: value})) == expected
 
 
+def test_every_setting_that_the_library_reads_is_known(node):
+    source = (Path(__file__).parents[2] / "src/base/settings.cpp").read_text()
+    names = set(re.findall(r'"((?:TUTTI|NCCL)_[A-Z0-9_]+)"', source))
+    assert "TUTTI_TIMEOUT" in names
+    findings = node({}, **dict.fromkeys(names, ""))["findings"]
+    assert [each["subject"] for each in findings if each["id"].startswith("setting-")] == []
+
+
 def test_a_down_port_matters_as_much_as_the_settings_say(node):
     assert alarms(node({f"{PORT}/state": "1: DOWN"}, NCCL_IB_HCA="mlx5_1")) == [("port-down", "error")]
 
@@ -253,7 +259,7 @@ def test_this_nodes_own_limits_and_settings():
     assert tutti("doctor", NCCL_SOCKET_IFNAME="nosuch0").stdout.startswith("FAIL: ")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
+@needs_root
 def test_a_real_interface_that_loses_its_carrier():
     script = (
         "mount -t sysfs none /sys && ip link add a0 type veth peer b0 && ip address add 192.0.2.1/24 dev a0"
