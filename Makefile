@@ -19,7 +19,9 @@ build = cmake --preset $(1) $(CMAKE_FLAGS) $(3) --log-level=WARNING >/dev/null &
 .PHONY: all demo test test-slow test-asan test-tsan test-full lint format bench install deb clean
 .NOTPARALLEL:
 
+# This and `install` go on without the packages, since the user may have their contents from elsewhere.
 all:
+	@scripts/install-packages build || true
 	@$(call build,release)
 
 demo:
@@ -58,6 +60,7 @@ bench:
 	@$(call build,release,bench,$(with_pytorch))
 
 install:
+	@scripts/install-packages build || true
 	@$(call build,release,tutti tutti_cli tutti_nccl)
 	cmake --install build --prefix "$(PREFIX)"
 
