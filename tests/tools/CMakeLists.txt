@@ -19,6 +19,9 @@ add_library(pretend_nvml MODULE pretend_nvml.cpp)
 set_target_properties(pretend_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml CXX_VISIBILITY_PRESET default)
 
+add_executable(parse_only parse_only.cpp)
+target_link_libraries(parse_only PRIVATE tutti_commands)
+
 add_subdirectory(gpus)
 
 set(environment PYTHONDONTWRITEBYTECODE=1 TEST_TUTTI=$<TARGET_FILE:tutti_cli>)
@@ -52,6 +55,7 @@ pytest_run(tools.trace test_trace.py)
 pytest_run(tools.bench_hip test_bench_hip.py)
 pytest_run(tools.validate test_validate.py)
 pytest_run(tools.job test_job.py)
+pytest_run(tools.manual test_manual.py)
 foreach(system pods polyaxon slurm)
   pytest_run(tools.job_${system} test_job_${system}.py slow)
 endforeach()

@@ -136,11 +136,6 @@ def test_a_batch_script_is_not_mistaken_for_a_launcher() -> None:
     assert_all_right(succeed(f"bench all_reduce {SMALL}", SLURM_NTASKS="8", WORLD_SIZE="1"), 1)
 
 
-@pytest.mark.parametrize("command", ["", "bench", "run"])
-def test_help_has_an_example(command: str) -> None:
-    assert f"  tutti {command}" in succeed(f"{command} --help").partition("Example")[2]
-
-
 def test_version_is_that_of_the_library() -> None:
     versions = document(f"bench all_reduce {SMALL}")["versions"]
     assert succeed("--version") == f"tutti {versions['tutti_library']}\n"

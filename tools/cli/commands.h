@@ -15,4 +15,11 @@ void add_report(Parser& parser);
 void add_trace(Parser& parser);
 void add_validate(Parser& parser);
 
+/// In the order of --help.
+inline void add_all_commands(Parser& parser) {
+  for (const auto add : {add_bench, add_run, add_plan, add_status, add_doctor, add_explain, add_report,
+                         add_trace, add_validate, add_job})
+    add(parser);
+}
+
 }  // namespace tutti::cli

@@ -17,9 +17,7 @@ int main(int count, char** arguments) {
   using namespace tutti::cli;
   try {
     Parser parser;
-    for (const auto add : {add_bench, add_run, add_plan, add_status, add_doctor, add_explain, add_report,
-                           add_trace, add_validate, add_job})
-      add(parser);
+    add_all_commands(parser);
     return parser.run({arguments + 1, arguments + count});
   } catch (const tutti::UsageError& error) {
     return complain(error, 2);

@@ -68,7 +68,12 @@ Parser::Parser()
     : app_(std::make_unique<CLI::App>(
           "Tutti: collective communication with NCCL's C ABI, and tools that say what is wrong", "tutti")) {
   app_->set_version_flag("--version", "tutti " TUTTI_COMMAND_VERSION, "Print the version and exit");
-  app_->footer("Example:\n  tutti bench all_reduce -b 8 -e 128M -f 2\n\nEach command has its own --help.");
+  app_->footer(
+      "Examples:\n"
+      "  tutti bench all_reduce -b 8 -e 128M -f 2\n"
+      "  tutti validate --quick -o report.html\n"
+      "  tutti run -- ./my_nccl_program\n\n"
+      "Each command has its own --help. docs/troubleshooting.md explains each finding.");
   app_->require_subcommand(0, 1);
   app_->get_formatter()->column_width(28);
 }
