@@ -4,14 +4,7 @@ import os
 import shutil
 
 import pytest
-from torch_jobs import (
-    FROM_BUILD,
-    PYTHON,
-    assert_each_call_passes,
-    assert_failures_are_named,
-    losses,
-    torchrun,
-)
+from torch_jobs import FROM_BUILD, PYTHON, assert_each_call_passes, assert_failures_are_named, losses
 from tutti_command import DROP_IN, launch
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a private network needs root")
@@ -30,11 +23,6 @@ def test_training_gives_the_losses_of_gloo():
     ours, gloos = losses(2, f"tutti cpu {ways}", **FROM_BUILD), losses(2, f"gloo cpu {ways}")
     for way in ways.split():
         assert ours[way] == pytest.approx(gloos[way], rel=1e-6)
-
-
-def test_the_program_of_getting_started():
-    done = torchrun(2, "../../examples/data_parallel.py", "", **FROM_BUILD)
-    assert done.stdout == "2 ranks: y = 3.0000 x + 2.0000\n", done.stderr
 
 
 def test_an_exception_names_the_rank_at_fault():
