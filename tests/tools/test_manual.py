@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 import pytest
-from tutti_command import SHIMS, TUTTI, succeed, tutti
+from tutti_command import SHIMS, TUTTI, launch, succeed, tutti
 
 SOURCE = Path(__file__).resolve().parents[2]
 DOCS = SOURCE / "docs"
@@ -147,3 +147,9 @@ def test_its_cpp_program_prints_what_the_page_shows():
     command, printed = blocks(STARTING, "console")[0].partition("$ tutti ")[2].split("\n", 1)
     built = TUTTI.parent.parent / "examples" / "data_parallel"
     assert succeed(command.replace("build/data_parallel", shlex.quote(str(built)))) == printed
+
+
+def test_a_new_user_can_configure_without_the_packages_of_the_tests(tmp_path):
+    absent = "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DTUTTI_CUDA=OFF"
+    done = launch(f"{shlex.join(['cmake', '-G', 'Ninja', '-S', str(SOURCE), '-B', str(tmp_path)])} {absent}")
+    assert done.returncode == 0 and "The tests are left out" in done.stderr, done.stderr
