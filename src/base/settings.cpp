@@ -96,6 +96,7 @@ Settings read_settings() {
   Settings settings = read_meeting_settings();
   Variable("TUTTI_TIMEOUT").seconds(settings.timeout);
   Variable("TUTTI_PEER_TIMEOUT").seconds(settings.sockets.peer_timeout);
+  Variable("TUTTI_TCP_CONGESTION").choice(settings.sockets.keeps_congestion_control, {"auto", "system"});
   Variable("TUTTI_NODE_ALGO").choice(settings.node_algorithm, {"auto", "one-shot", "two-shot"});
   Variable("TUTTI_SINGLE_COPY").choice(settings.single_copy, {"auto", "never", "always"});
   Variable("TUTTI_CPU_ISA").choice(settings.cpu_isa, {"auto", "baseline", "avx2", "avx512"});

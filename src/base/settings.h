@@ -70,6 +70,7 @@ struct Settings : NodeSettings {
     int retries = 34;
     int pause_milliseconds = 100;
     Duration peer_timeout = std::chrono::seconds(30);
+    bool keeps_congestion_control = false;
   } sockets;
 
   /// A negative number leaves the choice to the transport.

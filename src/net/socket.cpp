@@ -1,11 +1,13 @@
 #include "net/socket.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <cmath>
 #include <system_error>
 
+#include <linux/inet_diag.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -171,6 +173,25 @@ void Socket::check_acknowledged(Duration limit) const {
   const bool unanswered = state.tcpi_retransmits > 1 || state.tcpi_probes > (state.tcpi_backoff == 0 ? 1 : 3);
   const std::chrono::milliseconds silence(std::min(state.tcpi_last_ack_recv, state.tcpi_last_data_recv));
   if (unanswered && silence > limit) throw Disconnection(ETIMEDOUT);
+}
+
+void Socket::favour_bursts() const {
+  if (!congestion_control().starts_with("bbr")) return;
+  // On a long path Reno takes too long to get over a loss, and that is what BBR is chosen for.
+  constexpr unsigned far_microseconds = 1000;
+  tcp_bbr_info path{};
+  socklen_t length = sizeof path;
+  getsockopt(descriptor(), IPPROTO_TCP, TCP_CC_INFO, &path, &length);
+  constexpr std::string_view reno = "reno";
+  if (path.bbr_min_rtt < far_microseconds)
+    setsockopt(descriptor(), IPPROTO_TCP, TCP_CONGESTION, reno.data(), reno.size());
+}
+
+std::string Socket::congestion_control() const {
+  std::array<char, 32> name{};
+  socklen_t length = name.size() - 1;
+  getsockopt(descriptor(), IPPROTO_TCP, TCP_CONGESTION, name.data(), &length);
+  return name.data();
 }
 
 bool Socket::is_delivered() const {

@@ -62,6 +62,11 @@ class Socket {
   void keep_alive(Duration limit) const;
   void check_acknowledged(Duration limit) const;
 
+  /// BBR paces a connection at the rate of its recent past, which holds up the bursts of collectives. This
+  /// replaces it by Reno, which every user may choose, unless the other host is far away.
+  void favour_bursts() const;
+  std::string congestion_control() const;
+
   /// Whether the other host has acknowledged all that was written, or never will.
   bool is_delivered() const;
   /// Whether anything has ever had to be sent again.

@@ -66,7 +66,7 @@ constexpr std::string_view nccl_names =
 
 constexpr std::string_view tutti_names =
     "CPU_ISA DETERMINISTIC FIRST_STEP GPUDIRECT GPU_WAIT INSPECT NODE_ALGO NODE_NAME PEER_TIMEOUT RUN_JOB "
-    "SECRET SINGLE_COPY TIMEOUT";
+    "SECRET SINGLE_COPY TCP_CONGESTION TIMEOUT";
 
 struct Retired {
   std::string_view name;

@@ -91,6 +91,7 @@ std::unique_ptr<Link> Mesh::connect_rail(int peer, Purpose purpose, int rail) {
   std::optional<net::Socket> socket =
       switchboard_.take({peer, static_cast<std::uint16_t>(number), static_cast<std::uint16_t>(rail)});
   if (!socket) return nullptr;
+  if (!switchboard_.settings().keeps_congestion_control) socket->favour_bursts();
   log_link(peer, purpose,
            fabric_ ? text("{} on {}", roster_.describe_carrier(), fabric_->describe(rail))
                    : text("TCP from {} to {}", socket->own_address().describe(),
