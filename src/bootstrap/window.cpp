@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/process_wide.h"
 
 namespace tutti::bootstrap {
@@ -14,12 +15,6 @@ namespace {
 
 flock lock_of(int rank) {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = rank, .l_len = 1};
-}
-
-std::byte* map(int descriptor, std::size_t size) {
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  if (data == MAP_FAILED) throw_errno("map the shared window");
-  return static_cast<std::byte*>(data);
 }
 
 }  // namespace
@@ -43,7 +38,9 @@ std::shared_ptr<Window> Window::adopt(Descriptor descriptor) {
 }
 
 Window::Window(int descriptor, std::size_t size)
-    : descriptor_(descriptor), data_(map(descriptor, size)), size_(size) {}
+    : descriptor_(descriptor), data_(map_on_huge_boundary(descriptor, size)), size_(size) {
+  if (data_ == nullptr) throw_errno("map the shared window");
+}
 
 Window::~Window() {
   munmap(data_, size_);

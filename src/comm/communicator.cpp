@@ -133,6 +133,7 @@ void Communicator::run_alone(Call& call) {
   check_usable();
   admit(call);
   if (!is_on_cuda(call) && !network_) {
+    if (timer_ == nullptr && host::SingleStep::takes(*node_, call)) return run_single_step(call);
     HostTask task(*this, call, *node_);
     return Engine::drive(task);
   }
@@ -150,6 +151,20 @@ void Communicator::run_alone(Call& call) {
     health_->condemn(error, call.name());
     throw;
   }
+}
+
+/// The post goes out before there is a task, and a call that need not wait never gets one.
+void Communicator::run_single_step(const Call& call) {
+  host::SingleStep step(*node_, call);
+  try {
+    const Progress progress = step.advance();
+    health_->doorbell().ring();
+    if (progress.done) return;
+  } catch (const health::Symptom&) {  // NOLINT(bugprone-empty-catch)
+    // The engine will meet it again, and knows what to do.
+  }
+  BegunTask task(*this, call, step);
+  Engine::drive(task);
 }
 
 void Communicator::check_open() const {

@@ -158,6 +158,7 @@ class Communicator {
 
   /// For any thread.
   cuda::Path* find_cuda_path();
+  void run_single_step(const Call& call);
   void open_observer();
   void begin_service();
   [[noreturn]] void refuse_call();

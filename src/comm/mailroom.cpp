@@ -80,7 +80,8 @@ class Mailroom::Handover final : public Task {
       : job_(*posting.job),
         parcel_(std::move(parcel)),
         expected_(matching_send(posting.call.signature, communicator.rank())),
-        copy_(posting.call.receive, parcel_.data.data(), parcel_.data.size(), 256 * KiB, false) {
+        copy_(posting.call.receive, parcel_.data.data(), parcel_.data.size(), 256 * KiB,
+              host::Stores::plain) {
     expected_.sequence = parcel_.signature.sequence;
     communicator.supervise(*this, Call{.signature = posting.call.signature, .number = expected_.sequence});
   }

@@ -30,6 +30,19 @@ class CallTask final : public Task {
 using HostTask = CallTask<host::Operation>;
 using NetworkTask = CallTask<host::NetworkOperation>;
 
+/// The rest of a call that its caller has begun.
+class BegunTask final : public Task {
+ public:
+  BegunTask(Communicator& communicator, const Call& made, host::SingleStep& step) : step_(step) {
+    communicator.supervise(*this, made);
+  }
+
+  Progress advance() override { return step_.advance(); }
+
+ private:
+  host::SingleStep& step_;
+};
+
 /// Those of `calls` that are on CUDA memory, starting with `first`. It is done when they are on their
 /// streams.
 class CudaTask final : public Task {

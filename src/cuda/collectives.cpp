@@ -18,6 +18,11 @@ std::size_t slice_of(std::size_t bytes, int ranks) {
   return round_up(divide_up(bytes, ranks), line_pair);
 }
 
+/// The bytes that a rank handles.
+std::size_t work_of(const Job& job, std::size_t block, int ranks) {
+  return block * (job.send_blocks || job.receive_blocks ? ranks : 1);
+}
+
 }  // namespace
 
 void Collectives::add(const Call& call) {
@@ -52,9 +57,9 @@ Collectives::Planned Collectives::plan_job(const Call& call) const {
           .receive_blocks = shape.receive_blocks || two_shot};
 
   const std::size_t block = two_shot ? slice_of(bytes, team_.ranks) : bytes;
-  const std::size_t work = block * (job.send_blocks || job.receive_blocks ? team_.ranks : 1);
-  const int lanes = call.advice.blocks != 0 ? std::min<int>(call.advice.blocks, tuning.lanes)
-                                            : lanes_for(work, tuning, tuning.lanes);
+  const int lanes = call.advice.blocks != 0
+                        ? std::min<int>(call.advice.blocks, tuning.lanes)
+                        : lanes_for(work_of(job, block, team_.ranks), tuning, tuning.lanes);
   const std::size_t staged_blocks = job.send_blocks ? team_.ranks : 1;
   job.cut = spread(block, two_shot ? bytes : plan::never, lanes, tuning.lane_bytes / staged_blocks);
   job.slotted =
@@ -82,8 +87,7 @@ Launch Collectives::plan_alone(const Planned& planned) const {
                                  .factor = planned.call->factor,
                                  .barriers = barriers},
                 team_.gated ? barriers + 1 : 1};
-  const std::size_t work = job.cut.block * (job.send_blocks || job.receive_blocks ? team_.ranks : 1);
-  const bool is_long = barriers > 1 || work >= means_.tuning.direct_from;
+  const bool is_long = barriers > 1 || work_of(job, job.cut.block, team_.ranks) >= means_.tuning.direct_from;
   if (is_long && means_.tuning.works_in_place && !job.slotted && !must_be_staged(*planned.call) &&
       means_.find)
     expose(planned, launch);

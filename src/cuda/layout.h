@@ -16,6 +16,7 @@ struct Offer {
   std::array<char, 16> uuid;
   int ordinal;
   int multiprocessors;
+  int cache_bytes;
   bool under_mps;
   NodeSettings settings;
 

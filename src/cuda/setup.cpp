@@ -111,6 +111,7 @@ void Setup::offer() {
   Offer offer{.uuid = std::bit_cast<decltype(Offer::uuid)>(uuid),
               .ordinal = gpu_.ordinal,
               .multiprocessors = attribute_of(gpu_.ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+              .cache_bytes = attribute_of(gpu_.ordinal, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
               .under_mps = attribute_of(gpu_.ordinal, CU_DEVICE_ATTRIBUTE_MPS_ENABLED) != 0,
               .settings = settings,
               .process = membership_.window->local_ranks().first(),

@@ -29,7 +29,8 @@ int ranks_in_context_of(const Offer& own, std::span<const Offer> offers) {
 }
 
 plan::DeviceSituation assess(std::span<const Offer> offers, bool through_host) {
-  plan::DeviceSituation situation{.multiprocessors = offers[0].multiprocessors, .through_host = through_host};
+  plan::DeviceSituation situation{
+      .multiprocessors = offers[0].multiprocessors, .cache_bytes = plan::never, .through_host = through_host};
   for (const Offer& offer : offers) {
     int together = 0;
     for (const Offer& other : offers) {
@@ -42,6 +43,7 @@ plan::DeviceSituation assess(std::span<const Offer> offers, bool through_host) {
       }
     }
     situation.multiprocessors = std::min(situation.multiprocessors, offer.multiprocessors / together);
+    situation.cache_bytes = std::min<std::size_t>(situation.cache_bytes, offer.cache_bytes / together);
   }
   const Settings::GpuWait wait = offers[0].settings.gpu_wait;
   if (wait != Settings::GpuWait::automatic) situation.gated = wait == Settings::GpuWait::stream;

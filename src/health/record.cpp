@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "health/stall.h"
 
 namespace tutti::health {
 
@@ -74,7 +75,6 @@ void WaitSlot::post(const Wait& wait) {
 }
 
 std::optional<Wait> WaitSlot::read() const {
-  constexpr Duration longest_gap = std::chrono::seconds(1);
   const Clock::time_point posted_at = posted_at_.load(std::memory_order_acquire);
   if (posted_at == Clock::time_point()) return std::nullopt;
   const Duration age = Clock::now() - posted_at;

@@ -63,8 +63,12 @@ inline std::uint32_t bits_of(Advice advice) {
 inline void chain(Signature& signature, Advice advice, std::uint64_t& history) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
   signature.history = static_cast<std::uint32_t>(history >> 42) << 10 | bits_of(advice) | 1;
-  for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 3>>(signature))
-    history = (std::rotl(history, 29) ^ word) * odd;
+  // Field by field, since a wider load would wait for the stores that have just made them.
+  const std::uint64_t kind = std::uint64_t(signature.root) << 16 | unsigned(signature.collective) << 12 |
+                             unsigned(signature.type) << 8 | unsigned(signature.op) << 4 |
+                             unsigned(signature.memory);
+  history = (std::rotl(history, 29) ^ signature.count) * odd;
+  history = (std::rotl(history, 29) ^ (kind << 10 | signature.history % 1024)) * odd;
 }
 
 /// False for a collective's signature that a kernel has compared. That has no sequence number, and for a

@@ -5,18 +5,26 @@
 
 namespace tutti::host {
 
-void copy_large(std::byte* destination, const std::byte* source, std::size_t bytes, bool streaming);
+/// How a long copy writes.
+enum class Stores {
+  plain,
+  /// Asks for the lines well ahead, as suits those that other cores have read.
+  claiming,
+  /// By the processor's own instruction, which need not fetch the lines that it overwrites.
+  string,
+  /// Past the caches.
+  streaming,
+};
 
-/// With `streaming`, a large copy is written past the caches.
-inline void copy(std::byte* destination, const std::byte* source, std::size_t bytes, bool streaming = false) {
+void copy_large(std::byte* destination, const std::byte* source, std::size_t bytes, Stores stores);
+
+inline void copy(std::byte* destination, const std::byte* source, std::size_t bytes,
+                 Stores stores = Stores::plain) {
   if (bytes >= 256) {
-    copy_large(destination, source, bytes, streaming);
+    copy_large(destination, source, bytes, stores);
   } else if (bytes != 0) {
     std::memcpy(destination, source, bytes);
   }
 }
-
-/// Copies by the processor's own instruction, which need not fetch the lines that it overwrites.
-void string_move(std::byte* destination, const std::byte* source, std::size_t bytes);
 
 }  // namespace tutti::host

@@ -36,7 +36,7 @@ void Inflow::advance(Progress& progress, std::uint64_t limit) {
   }
   taken_ = end;
   pending_ = writers_;
-  cut_.bus.cursor->release(cut_.first_step + taken_);
+  cut_.release(taken_);
   progress.moved = true;
 }
 
@@ -50,9 +50,8 @@ bool Inflow::take_piece(int writer) {
     return true;
   }
   const int block = block_for_each_ ? writer : 0;
-  const std::size_t place = personal_ ? cut_.place(taken_, writer, node_.rank()) : 0;
-  copy(destination_ + cut_.offset(taken_, block), cut_.bus.rings[writer].data_of(*slot) + place,
-       cut_.length(taken_, block), streaming_);
+  const std::byte* piece = cut_.place(cut_.bus.rings[writer].data_of(*slot), taken_, writer, node_.rank());
+  copy(destination_ + cut_.offset(taken_, block), piece, cut_.length(taken_, block), stores_);
   return true;
 }
 
@@ -63,7 +62,7 @@ void Inflow::read_references(std::uint64_t end) {
   for (const int distance : RankSet(std::rotr(referenced_.bits(), rank))) {
     const int writer = (rank + distance) % max_node_ranks;
     node_.read_from(writer, destination_ + cut_.offset(read_, block_for_each_ ? writer : 0),
-                    addresses_[writer] + cut_.offset(read_, personal_ ? rank : 0), bytes);
+                    addresses_[writer] + cut_.offset(read_, cut_.personal ? rank : 0), bytes);
   }
   read_ = end;
 }

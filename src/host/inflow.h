@@ -3,7 +3,6 @@
 #include <array>
 
 #include "host/cut.h"
-#include "host/outflow.h"
 
 namespace tutti::host {
 
@@ -13,14 +12,13 @@ class Inflow {
  public:
   /// With `block_for_each`, `destination` has a block for each writer.
   Inflow(Node& node, const Cut& cut, const Signature& signature, std::byte* destination, bool block_for_each,
-         Outflow::Blocks blocks, RankSet writers, bool streaming)
+         RankSet writers, Stores stores)
       : node_(node),
         cut_(cut),
         signature_(signature),
         destination_(destination),
         block_for_each_(block_for_each),
-        personal_(blocks == Outflow::Blocks::personal),
-        streaming_(streaming),
+        stores_(stores),
         writers_(writers),
         pending_(writers) {}
 
@@ -39,8 +37,7 @@ class Inflow {
   const Signature& signature_;
   std::byte* destination_;
   bool block_for_each_;
-  bool personal_;
-  bool streaming_;
+  Stores stores_;
 
   /// The writers that post pieces, and those of them whose piece of the current step is still to come.
   RankSet writers_;

@@ -12,18 +12,18 @@ namespace tutti::host {
 class LocalCopy {
  public:
   LocalCopy(std::byte* destination, const std::byte* source, std::size_t bytes, std::size_t piece,
-            bool streaming)
+            Stores stores)
       : destination_(destination),
         source_(source),
         bytes_(destination == source ? 0 : bytes),
         piece_(piece),
-        streaming_(streaming) {}
+        stores_(stores) {}
 
   /// Copies nothing from the offset `limit` on.
   void advance(Progress& progress, std::size_t limit) {
     const std::size_t bytes = clip(copied_, piece_, std::min(limit, bytes_));
     if (bytes == 0) return;
-    copy(destination_ + copied_, source_ + copied_, bytes, streaming_);
+    copy(destination_ + copied_, source_ + copied_, bytes, stores_);
     copied_ += bytes;
     progress.moved = true;
   }
@@ -42,7 +42,7 @@ class LocalCopy {
   const std::byte* source_;
   std::size_t bytes_;
   std::size_t piece_;
-  bool streaming_;
+  Stores stores_;
   std::size_t copied_ = 0;
 };
 

@@ -3,33 +3,34 @@
 namespace tutti::host {
 namespace {
 
-bool streams(const Node& node, const Call& call, const plan::Shape& shape) {
-  return call.bytes() * (shape.receive_blocks ? node.ranks() : 1) >= node.tuning().streaming_from;
+Stores stores_for(const Node& node, const Call& call, const plan::Shape& shape) {
+  return node.stores_to_deliver(call.bytes(), call.bytes() * (shape.receive_blocks ? node.ranks() : 1));
 }
 
-Outflow make_outflow(Node& node, const Cut& cut, const Call& call, const plan::Shape& shape,
-                     bool overwritten) {
+Outflow make_outflow(Node& node, const Cut& cut, const Call& call, const plan::Shape& shape, bool may_refer) {
   const RankSet readers = shape.readers_of(node.rank());
-  const bool by_reference = !readers.empty() && !overwritten && node.suits_single_copy(cut.block, readers);
-  return {node, cut, call, blocks_of(shape), readers, by_reference};
+  return {node, cut, call, readers, may_refer && !readers.empty() && node.can_be_read_by(readers)};
 }
 
-LocalCopy make_own_block(const Node& node, const Call& call, const plan::Shape& shape) {
-  if (!(shape.senders & shape.receivers).contains(node.rank())) return {nullptr, nullptr, 0, 0, false};
+LocalCopy make_own_block(const Node& node, const Cut& cut, const Call& call, const plan::Shape& shape) {
+  if (!(shape.senders & shape.receivers).contains(node.rank()))
+    return {nullptr, nullptr, 0, 0, Stores::plain};
   const std::size_t own = node.rank() * call.bytes();
   return {call.receive + (shape.receive_blocks ? own : 0), call.send + (shape.send_blocks ? own : 0),
-          call.bytes(), node.tuning().common_piece, streams(node, call, shape)};
+          call.bytes(), cut.piece, stores_for(node, call, shape)};
 }
 
 }  // namespace
 
 Move::Move(Node& node, const Call& call, const plan::Shape& shape)
-    : cut_(node.inputs(), call.bytes(), piece_for(shape, node.tuning())),
+    : suits_single_copy_(node.tuning().suits_single_copy(shape, call.bytes())),
       overwrites_source_(shape.send_blocks && call.send == call.receive),
-      outflow_(make_outflow(node, cut_, call, shape, overwrites_source_)),
-      own_block_(make_own_block(node, call, shape)),
-      inflow_(node, cut_, call.signature, call.receive, shape.receive_blocks, blocks_of(shape),
-              shape.writers_to(node.rank()), streams(node, call, shape)) {}
+      // A writer that posts a reference would leave its trays out, and each chooses for itself.
+      cut_(cut_input(node, call, shape, /*may_use_trays=*/!suits_single_copy_)),
+      outflow_(make_outflow(node, cut_, call, shape, suits_single_copy_ && !overwrites_source_)),
+      own_block_(make_own_block(node, cut_, call, shape)),
+      inflow_(node, cut_, call.signature, call.receive, shape.receive_blocks, shape.writers_to(node.rank()),
+              stores_for(node, call, shape)) {}
 
 Progress Move::advance() {
   Progress progress;

@@ -19,9 +19,10 @@ class Move {
  private:
   Move(Node& node, const Call& call, const plan::Shape& shape);
 
-  Cut cut_;
+  bool suits_single_copy_;
   /// The blocks that arrive replace those that leave.
   bool overwrites_source_;
+  Cut cut_;
   Outflow outflow_;
   LocalCopy own_block_;
   Inflow inflow_;

@@ -2,8 +2,7 @@
 
 #include <system_error>
 
-#include <sys/mman.h>
-
+#include "base/pages.h"
 #include "base/text.h"
 #include "transport/shm/peer_memory.h"
 
@@ -12,12 +11,17 @@ namespace {
 
 constexpr std::size_t collective_buses = 2;
 
-/// Maps the pages now, so that no call pays for a page fault. Older kernels refuse, and then the first calls
-/// pay.
-void map_ahead(const void* start, std::size_t bytes) {
-  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
-  madvise(const_cast<void*>(start), bytes, populate_write);
+/// Trays of one size would otherwise compete for the same few sets of a cache.
+std::size_t tray_spacing(int ranks) {
+  return plan::tray_bytes(ranks) + 5 * line_pair;
 }
+
+std::size_t bytes_of_trays(int ranks) {
+  return static_cast<std::size_t>(ranks) * (ranks - 1) * tray_spacing(ranks);
+}
+
+/// The same goes for the slots that a rank watches together.
+constexpr std::size_t slot_spacing = shm::Ring::slot_count + 1;
 
 }  // namespace
 
@@ -25,23 +29,27 @@ Node::Layout::Layout(Carver& carver, int ranks) {
   const std::size_t count = ranks;
   const std::size_t rings = (collective_buses + count) * count;
   cursors = carver.take<shm::Cursor>(rings);
-  slots = carver.take<shm::Slot>(rings * shm::Ring::slot_count, page_alignment);
-  collective_bulk =
-      carver.take<std::byte>(collective_buses * count * plan::collective_ring_bytes, page_alignment);
-  peer_bulk = carver.take<std::byte>(count * (count - 1) * plan::peer_ring_bytes(ranks));
+  slots = carver.take<shm::Slot>(rings * slot_spacing, page_alignment);
+  collective_bulk = carver.take<std::byte>(collective_buses * count * plan::collective_ring_bytes, huge_page);
+  // Only between two ranks do results suit trays.
+  trays = carver.take<std::byte>(bytes_of_trays(ranks) * (ranks == 2 ? 2 : 1));
+  peer_bulk = carver.take<std::byte>(count * (count - 1) * plan::peer_ring_bytes(ranks), huge_page);
 }
 
 Node::Node(const Layout& layout, int rank, std::vector<Peer> peers, health::Health& health,
            const plan::HostTuning& tuning, reduce::InstructionSet instruction_set, std::uint64_t first_step)
     : layout_(layout),
       rank_(rank),
+      ranks_(static_cast<int>(peers.size())),
       peers_(std::move(peers)),
       others_(RankSet::all(ranks()).without(rank)),
       health_(health),
       tuning_(tuning),
       first_step_(first_step),
-      inputs_(collective_bus(0, input_rings_)),
-      results_(collective_bus(1, result_rings_)) {
+      input_trays_(trays_of(0)),
+      result_trays_(trays_of(1)),
+      inputs_(collective_bus(0, input_rings_, input_trays_)),
+      results_(collective_bus(1, result_rings_, result_trays_)) {
   for (int type = 0; type < data_type_count; ++type) {
     for (int op = 0; op < extended_op_count; ++op) {
       kernels_[type][op] = reduce::kernel_for(DataType(type), ReduceOp(op), instruction_set);
@@ -58,8 +66,6 @@ Node::Node(const Layout& layout, int rank, std::vector<Peer> peers, health::Heal
     links_to_.push_back({nullptr, nullptr, outbox, first_step});
     links_from_.push_back({incoming_rings_.data(), of_its_rings + rank, outbox, first_step});
   }
-
-  if (ranks() > 1) map_ahead(input_rings_[rank].bulk, plan::collective_ring_bytes);
 }
 
 Bus& Node::link_to(int peer) {
@@ -70,16 +76,30 @@ Bus& Node::link_from(int peer) {
   return links_from_[peer];
 }
 
-Bus Node::collective_bus(int index, std::vector<shm::Ring>& rings) const {
+Bus Node::collective_bus(int index, std::vector<shm::Ring>& rings, shm::Trays& trays) const {
   const std::size_t first = static_cast<std::size_t>(index) * ranks();
   for (std::size_t ring = first; ring < first + ranks(); ++ring) {
-    rings.push_back({layout_.slots + ring * shm::Ring::slot_count,
+    rings.push_back({layout_.slots + ring * slot_spacing,
                      layout_.collective_bulk + ring * plan::collective_ring_bytes,
                      plan::collective_ring_bytes});
   }
   shm::Cursor* cursors = layout_.cursors + first;
   return {rings.data(), cursors + rank_, shm::Outbox(rings[rank_], cursors, others_, first_step_),
-          first_step_};
+          first_step_, &trays};
+}
+
+shm::Trays Node::trays_of(int index) const {
+  return {layout_.trays + index * bytes_of_trays(ranks()), tray_spacing(ranks()), 2 * tuning_.personal_piece,
+          ranks()};
+}
+
+void Node::ask_for_huge_pages() {
+  has_huge_pages_ = true;
+  if (ranks_ == 1) return;
+  // Each rank starts at a place of its own, so they share the work.
+  const std::size_t pages = (layout_.peer_bulk - layout_.collective_bulk) / huge_page;
+  for (std::size_t page = 0; page < pages; ++page)
+    map_as_huge_page(layout_.collective_bulk + (page + pages * rank_ / ranks_) % pages * huge_page);
 }
 
 shm::Ring Node::peer_ring(int writer, int reader) const {
@@ -87,7 +107,7 @@ shm::Ring Node::peer_ring(int writer, int reader) const {
   const std::size_t capacity = plan::peer_ring_bytes(ranks());
   const std::size_t ring = (collective_buses + writer) * ranks() + reader;
   const std::size_t bulk = static_cast<std::size_t>(writer) * (ranks() - 1) + reader - (reader > writer);
-  return {layout_.slots + ring * shm::Ring::slot_count, layout_.peer_bulk + bulk * capacity, capacity};
+  return {layout_.slots + ring * slot_spacing, layout_.peer_bulk + bulk * capacity, capacity};
 }
 
 void Node::read_from(int writer, std::byte* destination, std::uint64_t address, std::size_t bytes) const {

@@ -6,9 +6,11 @@
 
 #include "base/carver.h"
 #include "health/health.h"
+#include "host/copy.h"
 #include "plan/node.h"
 #include "reduce/reduce.h"
 #include "transport/shm/ring.h"
+#include "transport/shm/trays.h"
 
 namespace tutti::host {
 
@@ -19,6 +21,8 @@ struct Bus {
   shm::Cursor* cursor;
   shm::Outbox outbox;
   std::uint64_t next_step;
+  /// Null on a bus between two ranks.
+  shm::Trays* trays = nullptr;
 };
 
 /// What a rank has learnt about another at start-up.
@@ -37,6 +41,8 @@ class Node {
     shm::Slot* slots;
     shm::Cursor* cursors;
     std::byte* collective_bulk;
+    /// For inputs, and then for results.
+    std::byte* trays;
     std::byte* peer_bulk;
   };
 
@@ -44,7 +50,7 @@ class Node {
        const plan::HostTuning& tuning, reduce::InstructionSet instruction_set, std::uint64_t first_step);
 
   int rank() const { return rank_; }
-  int ranks() const { return static_cast<int>(peers_.size()); }
+  int ranks() const { return ranks_; }
   RankSet others() const { return others_; }
   const plan::HostTuning& tuning() const { return tuning_; }
 
@@ -64,7 +70,7 @@ class Node {
 
   /// Room for one piece each, for the collective under way.
   std::byte* scaled_piece() { return spare_pieces(); }
-  std::byte* result_piece() { return spare_pieces() + tuning_.common_piece; }
+  std::byte* result_piece() { return spare_pieces() + plan::longest_piece; }
 
   /// The signature of the next message from `peer`, or null if it has not come. No receive from it may be
   /// under way.
@@ -73,9 +79,23 @@ class Node {
     return slot != nullptr ? &slot->signature : nullptr;
   }
 
-  /// Whether `readers` should take a block of this size straight from this rank's memory.
-  bool suits_single_copy(std::size_t bytes, RankSet readers) const {
-    return bytes >= tuning_.single_copy_from && able_readers_.contains(readers);
+  /// Whether `readers` can copy straight from this rank's memory.
+  bool can_be_read_by(RankSet readers) const { return able_readers_.contains(readers); }
+
+  /// How to copy a piece of `bytes` into a post, and one into an output of `output_bytes` in all.
+  Stores stores_to_post(std::size_t bytes, bool on_trays) const {
+    return bytes >= tuning_.string_move_from ? Stores::string : on_trays ? Stores::plain : Stores::claiming;
+  }
+  Stores stores_to_deliver(std::size_t bytes, std::size_t output_bytes) const {
+    if (output_bytes >= tuning_.streaming_from) return Stores::streaming;
+    // With no lines to take back from other cores, a string move needs much longer to make up for its start.
+    return bytes / 16 >= tuning_.string_move_from ? Stores::string : Stores::plain;
+  }
+
+  /// Puts the collectives' part of the window on huge pages, the first time that a call needs more than the
+  /// slots.
+  void prepare_for(std::size_t post_bytes) {
+    if (!has_huge_pages_ && post_bytes > plan::inline_bytes) ask_for_huge_pages();
   }
 
   /// The post of `writer` in `step`, or null if it is not there yet. Throws if it does not bear `signature`.
@@ -90,10 +110,12 @@ class Node {
 
  private:
   [[noreturn]] static void refuse(int writer, const shm::Slot& slot, const Signature& expected);
-  Bus collective_bus(int index, std::vector<shm::Ring>& rings) const;
+  Bus collective_bus(int index, std::vector<shm::Ring>& rings, shm::Trays& trays) const;
+  shm::Trays trays_of(int index) const;
+  void ask_for_huge_pages();
   shm::Ring peer_ring(int writer, int reader) const;
   std::byte* spare_pieces() {
-    spare_pieces_.resize(2 * tuning_.common_piece / cache_line);
+    spare_pieces_.resize(2 * plan::longest_piece / cache_line);
     return reinterpret_cast<std::byte*>(spare_pieces_.data());
   }
 
@@ -103,18 +125,22 @@ class Node {
 
   Layout layout_;
   int rank_;
+  int ranks_;
   std::vector<Peer> peers_;
   RankSet others_;
   RankSet able_readers_;
   health::Health& health_;
   plan::HostTuning tuning_;
   std::uint64_t first_step_;
+  bool has_huge_pages_ = false;
   std::array<std::array<reduce::Kernel, extended_op_count>, data_type_count> kernels_{};
   std::vector<Line> spare_pieces_;
 
   std::vector<shm::Ring> input_rings_;
   std::vector<shm::Ring> result_rings_;
   std::vector<shm::Ring> incoming_rings_;
+  shm::Trays input_trays_;
+  shm::Trays result_trays_;
   Bus inputs_;
   Bus results_;
   std::vector<Bus> links_to_;

@@ -6,9 +6,9 @@ OneShot::OneShot(Node& node, const Call& call, const plan::Shape& shape)
     : destination_(call.receive),
       receives_(shape.receivers.contains(node.rank())),
       streaming_(call.bytes() >= node.tuning().streaming_from),
-      cut_(node.inputs(), call.bytes(), piece_for(shape, node.tuning())),
-      outflow_(node, cut_, call, blocks_of(shape), shape.readers_of(node.rank())),
-      reducer_(node, cut_, call, blocks_of(shape)) {}
+      cut_(cut_input(node, call, shape)),
+      outflow_(node, cut_, call, shape.readers_of(node.rank())),
+      reducer_(node, cut_, call) {}
 
 Progress OneShot::advance() {
   Progress progress;

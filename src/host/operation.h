@@ -7,6 +7,7 @@
 #include "host/one_shot.h"
 #include "host/point_to_point.h"
 #include "host/scaling.h"
+#include "host/single_step.h"
 #include "host/two_shot.h"
 
 namespace tutti::host {
@@ -38,7 +39,7 @@ class Operation {
   }
 
  private:
-  using Algorithm = std::variant<Move, OneShot, TwoShot, Send, Receive, LocalCopy, LoneScaledSum>;
+  using Algorithm = std::variant<SingleStep, Move, OneShot, TwoShot, Send, Receive, LocalCopy, LoneScaledSum>;
 
   static Algorithm choose(Node& node, const Call& call);
 

@@ -10,26 +10,21 @@ inline void Outflow::stage(std::byte* place, std::uint64_t step, int block) cons
   const std::size_t bytes = cut_.length(step, block);
   if (call_.is_scaled()) {
     copy_scaled(call_, place, source, bytes);
-  } else if (bytes >= node_.tuning().string_move_from) {
-    string_move(place, source, bytes);
   } else {
-    copy(place, source, bytes);
+    copy(place, source, bytes, node_.stores_to_post(bytes, cut_.on_trays));
   }
 }
 
 void Outflow::post_pieces(Progress& progress) {
   const std::uint64_t step = posted_;
-  const bool personal = blocks_ == Blocks::personal;
-  const std::size_t bytes = personal ? (node_.ranks() - 1) * cut_.spacing(step) : cut_.length(step, 0);
-  std::byte* post = cut_.bus.outbox.reserve(cut_.first_step + step, bytes, progress);
+  std::byte* post = cut_.reserve(step, progress);
   if (post == nullptr) return;
 
-  if (personal) {
-    for (const int reader : readers_) stage(post + cut_.place(step, node_.rank(), reader), step, reader);
-  } else {
-    stage(post, step, 0);
+  for (const int reader : readers_) {
+    stage(cut_.place(post, step, node_.rank(), reader), step, cut_.personal ? reader : 0);
+    if (!cut_.personal) break;
   }
-  cut_.bus.outbox.publish(cut_.first_step + step, call_.signature);
+  cut_.publish(step, call_.signature);
   ++posted_;
   progress.moved = true;
 }

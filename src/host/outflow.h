@@ -1,28 +1,18 @@
 #pragma once
 
 #include "host/cut.h"
-#include "plan/shape.h"
 
 namespace tutti::host {
 
 /// The stage of an operation that posts its send buffer.
 class Outflow {
  public:
-  enum class Blocks {
-    /// All readers get the buffer's one block.
-    common,
-    /// Each reader gets the block of its rank.
-    personal,
-  };
-
   /// With `by_reference`, only the address is posted, and the stage lasts until `readers` have copied from
   /// it.
-  Outflow(Node& node, const Cut& cut, const Call& call, Blocks blocks, RankSet readers,
-          bool by_reference = false)
+  Outflow(Node& node, const Cut& cut, const Call& call, RankSet readers, bool by_reference = false)
       : node_(node),
         cut_(cut),
         call_(call),
-        blocks_(blocks),
         readers_(readers),
         by_reference_(by_reference),
         posted_(readers.empty() ? cut.steps : 0) {}
@@ -54,18 +44,9 @@ class Outflow {
   Node& node_;
   const Cut& cut_;
   const Call& call_;
-  Blocks blocks_;
   RankSet readers_;
   bool by_reference_;
   std::uint64_t posted_;
 };
-
-inline Outflow::Blocks blocks_of(const plan::Shape& shape) {
-  return shape.send_blocks ? Outflow::Blocks::personal : Outflow::Blocks::common;
-}
-
-inline std::size_t piece_for(const plan::Shape& shape, const plan::HostTuning& tuning) {
-  return shape.send_blocks ? tuning.personal_piece : tuning.common_piece;
-}
 
 }  // namespace tutti::host

@@ -9,9 +9,10 @@ namespace tutti::host {
 class Send {
  public:
   Send(Node& node, const Call& call)
-      : cut_(node.link_to(call.peer()), call.bytes(), node.tuning().peer_piece),
-        outflow_(node, cut_, call, Outflow::Blocks::common, RankSet::only(call.peer()),
-                 node.suits_single_copy(call.bytes(), RankSet::only(call.peer()))) {}
+      : cut_(node.link_to(call.peer()), node.ranks(), {}, call.bytes(), node.tuning().peer_piece),
+        outflow_(node, cut_, call, RankSet::only(call.peer()),
+                 call.bytes() >= node.tuning().single_copy_from &&
+                     node.can_be_read_by(RankSet::only(call.peer()))) {}
 
   Progress advance() {
     Progress progress;
@@ -29,9 +30,9 @@ class Receive {
  public:
   Receive(Node& node, const Call& call)
       : expected_(matching_send(call.signature, node.rank())),
-        cut_(node.link_from(call.peer()), call.bytes(), node.tuning().peer_piece),
-        inflow_(node, cut_, expected_, call.receive, /*block_for_each=*/false, Outflow::Blocks::common,
-                RankSet::only(call.peer()), call.bytes() >= node.tuning().streaming_from) {}
+        cut_(node.link_from(call.peer()), node.ranks(), {}, call.bytes(), node.tuning().peer_piece),
+        inflow_(node, cut_, expected_, call.receive, /*block_for_each=*/false, RankSet::only(call.peer()),
+                node.stores_to_deliver(call.bytes(), call.bytes())) {}
 
   Progress advance() {
     Progress progress;

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "base/prefetch.h"
 #include "host/cut.h"
-#include "host/outflow.h"
 #include "host/scaling.h"
 
 namespace tutti::host {
@@ -12,20 +12,17 @@ namespace tutti::host {
 /// that all others have posted.
 class Reducer {
  public:
-  Reducer(Node& node, const Cut& cut, const Call& call, Outflow::Blocks blocks)
-      : node_(node),
-        cut_(cut),
-        call_(call),
-        personal_(blocks == Outflow::Blocks::personal),
-        pending_(node.others()) {}
+  Reducer(Node& node, const Cut& cut, const Call& call)
+      : node_(node), cut_(cut), call_(call), pending_(node.others()) {}
 
   /// Whether all the pieces of the current step have come.
   bool ready(Progress& progress) {
     for (const int writer : pending_) {
       const shm::Slot* slot = node_.find(cut_.bus, writer, cut_.first_step + step_, call_.signature);
       if (slot == nullptr) continue;
-      const std::size_t place = personal_ ? cut_.place(step_, writer, node_.rank()) : 0;
-      sources_[writer] = cut_.bus.rings[writer].data_of(*slot) + place;
+      sources_[writer] = cut_.place(cut_.bus.rings[writer].data_of(*slot), step_, writer, node_.rank());
+      // Its first lines can come while the others are awaited.
+      prefetch_start_of(sources_[writer], length());
       pending_ = pending_.without(writer);
     }
     progress.awaited |= pending_;
@@ -43,14 +40,14 @@ class Reducer {
                                          .streaming = streaming});
     }
     pending_ = node_.others();
-    cut_.bus.cursor->release(cut_.first_step + ++step_);
+    cut_.release(++step_);
     progress.moved = true;
   }
 
   /// Gives up all steps, on a rank that gets no result.
   void skip() {
     step_ = cut_.steps;
-    cut_.bus.cursor->release(cut_.first_step + step_);
+    cut_.release(step_);
   }
 
   std::uint64_t step() const { return step_; }
@@ -59,7 +56,7 @@ class Reducer {
   bool done() const { return step_ == cut_.steps; }
 
  private:
-  int block() const { return personal_ ? node_.rank() : 0; }
+  int block() const { return cut_.personal ? node_.rank() : 0; }
 
   const std::byte* own_piece(std::size_t bytes) const {
     const std::byte* piece = call_.send + cut_.offset(step_, block());
@@ -71,7 +68,6 @@ class Reducer {
   Node& node_;
   const Cut& cut_;
   const Call& call_;
-  bool personal_;
   std::uint64_t step_ = 0;
   RankSet pending_;
   std::array<const std::byte*, max_node_ranks> sources_;

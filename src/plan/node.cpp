@@ -1,6 +1,7 @@
 #include "plan/node.h"
 
 #include <algorithm>
+#include <bit>
 
 #include <unistd.h>
 #ifdef __x86_64__
@@ -38,6 +39,15 @@ bool is_zen5_or_later() {
 #endif
 }
 
+/// Intel's processors with AVX-512 are, but for a few, those whose cores are on a mesh.
+bool has_mesh() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
 Caches caches_of_this_machine() {
@@ -45,6 +55,7 @@ Caches caches_of_this_machine() {
   if (const long size = sysconf(_SC_LEVEL2_CACHE_SIZE); size > 0) caches.core = size;
   if (const long size = sysconf(_SC_LEVEL3_CACHE_SIZE); size > 0) caches.shared = size;
   caches.favour_string_moves = is_zen5_or_later();
+  caches.shared_is_slow = has_mesh();
   return caches;
 }
 
@@ -52,22 +63,38 @@ std::size_t peer_ring_bytes(int ranks) {
   return std::min(collective_ring_bytes, round_down(4 * MiB / peers_of(ranks), 4 * KiB));
 }
 
+std::size_t tray_bytes(int ranks) {
+  return std::min(2 * longest_piece, std::bit_floor(collective_ring_bytes / peers_of(ranks)));
+}
+
 HostTuning host_tuning(int ranks, const Caches& caches, const NodeSettings& settings) {
   const std::size_t peers = peers_of(ranks);
-  // Long beside the cost of a flag, and short enough that the pieces of all stages stay in a core's cache.
-  const std::size_t piece = 32 * KiB;
   HostTuning tuning{};
-  // Between two ranks a second shot spares no traffic, only half of the arithmetic.
-  tuning.two_shot_from = forced_or(ranks == 2 ? 64 * KiB : 1 * KiB + 16 * KiB / peers, settings);
-  tuning.common_piece = piece;
-  tuning.personal_piece = std::min(piece, round_down(collective_ring_bytes / 4 / peers, cache_line));
-  tuning.peer_piece = std::min(piece, peer_ring_bytes(ranks) / 4);
+  // Long beside the cost of a flag, and short enough that the pieces of all stages stay in a core's cache.
+  tuning.common_piece = std::clamp(caches.core / 32, 16 * KiB, longest_piece);
+  tuning.personal_piece =
+      std::bit_floor(std::clamp(caches.core / 8 / peers, shortest_piece, tray_bytes(ranks) / 2));
+  tuning.peer_piece = std::min(tuning.common_piece, peer_ring_bytes(ranks) / 4);
+
+  // One shot reads every peer's whole buffer. A second exchange takes as long as reading this much more.
+  constexpr std::size_t worth_an_exchange = 384 * cache_line;
+  // Between two ranks it spares no traffic, only half of the arithmetic, and pays once its stages overlap.
+  tuning.two_shot_from = forced_or(ranks == 2 ? tuning.personal_piece : worth_an_exchange / peers, settings);
+
   // Below this, the system call and the pinning of pages cost more than the copy that they save. With string
   // moves they do at every size.
   tuning.single_copy_from = caches.favour_string_moves ? never : 64 * KiB;
+  // Several readers of one block queue for its pages. A lone reader gains only while its buffers stay in its
+  // own cache, since the kernel's copy cannot write past it.
+  tuning.common_single_copy_below = 0;
+  tuning.personal_single_copy_below = caches.core / ranks;
   if (settings.single_copy == Settings::SingleCopy::never) tuning.single_copy_from = never;
-  if (settings.single_copy == Settings::SingleCopy::always) tuning.single_copy_from = 1;
-  tuning.streaming_from = caches.shared / 2 / ranks;
+  if (settings.single_copy == Settings::SingleCopy::always) {
+    tuning.single_copy_from = 1;
+    tuning.common_single_copy_below = tuning.personal_single_copy_below = never;
+  }
+  // From here on a call's input and output no longer fit in the last cache that is faster than memory.
+  tuning.streaming_from = caches.shared_is_slow ? caches.core / 2 : caches.shared / 2 / ranks;
   tuning.string_move_from = caches.favour_string_moves ? 1 * KiB : never;
   return tuning;
 }
@@ -89,6 +116,11 @@ DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const No
   tuning.slot_bytes = situation.through_host ? 4 * KiB : tuning.lane_grain;
   // Both kinds of staging have two halves, one being filled while the other is read.
   tuning.lane_bytes = round_down((staging - slot_count * tuning.slot_bytes) / 2 / tuning.lanes, line_pair);
+  // Inside one GPU, staging that stays in the cache halves the traffic to memory. It stays while it takes up
+  // to three eighths of the cache, and is worth the further barriers unless they come too thick.
+  const std::size_t cached = std::bit_floor(situation.cache_bytes / 8 * 3 / 2 / tuning.lanes);
+  if (situation.shared_gpu && !situation.gated && !situation.through_host && cached >= 4 * tuning.lane_grain)
+    tuning.lane_bytes = std::min(tuning.lane_bytes, cached);
   tuning.peer_lane_bytes = round_down(peer_staging / 2 / peers / tuning.peer_lanes, line_pair);
 
   // One shot reads every peer's whole buffer, and two shots pay for one more barrier. Between two ranks, two

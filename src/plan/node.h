@@ -5,6 +5,7 @@
 #include "base/call.h"
 #include "base/settings.h"
 #include "base/sizes.h"
+#include "plan/shape.h"
 
 /// Which algorithm a collective takes inside a node, and in what pieces. All sizes are in bytes.
 namespace tutti::plan {
@@ -40,6 +41,8 @@ struct Caches {
   std::size_t shared = 32 * MiB;
   /// A string move is the fastest way to overwrite lines that another core has read.
   bool favour_string_moves = false;
+  /// The shared cache takes a core's writes no faster than memory does, as on a mesh of many cores.
+  bool shared_is_slow = false;
 };
 Caches caches_of_this_machine();
 
@@ -50,25 +53,49 @@ std::size_t peer_ring_bytes(int ranks);
 /// Up to this much travels beside its flag.
 inline constexpr std::size_t inline_bytes = 96;
 
+/// How much of a block goes in one step of a collective lies between these.
+inline constexpr std::size_t shortest_piece = 4 * KiB;
+inline constexpr std::size_t longest_piece = 64 * KiB;
+
+/// The most that a rank's tray for one peer holds.
+std::size_t tray_bytes(int ranks);
+
+/// Whether blocks that all ranks give each other go on trays, where each is written once for each reader.
+constexpr bool suits_trays(int ranks, bool personal, std::size_t block_bytes) {
+  if (ranks == 2) return block_bytes > inline_bytes;
+  return ranks > 2 && personal && block_bytes >= cache_line;
+}
+
 struct HostTuning {
   std::size_t two_shot_from;
   /// How much of a block goes in one step: when all receivers get the same block, when each gets its own, and
-  /// from one rank to another.
+  /// from one rank to another. The second is a power of two, and half of a tray in use.
   std::size_t common_piece;
   std::size_t personal_piece;
   std::size_t peer_piece;
-  /// The smallest block that receivers read straight from the sender's memory.
+  /// The smallest block that a receiver reads straight from the sender's memory. In a collective, the limits
+  /// on the size of a block that all receivers read, and of one that only one does.
   std::size_t single_copy_from;
+  std::size_t common_single_copy_below;
+  std::size_t personal_single_copy_below;
   /// The smallest output that is written past the caches.
   std::size_t streaming_from;
-  /// The smallest piece that is posted by a string move.
+  /// The smallest piece that is copied by a string move.
   std::size_t string_move_from;
+
+  bool suits_single_copy(const Shape& shape, std::size_t block_bytes) const {
+    if (block_bytes < single_copy_from) return false;
+    const bool personal = shape.send_blocks || shape.receivers.size() == 1;
+    return block_bytes < (personal ? personal_single_copy_below : common_single_copy_below);
+  }
 };
 HostTuning host_tuning(int ranks, const Caches& caches, const NodeSettings& settings);
 
 struct DeviceSituation {
   /// The smallest share of a GPU's multiprocessors that any rank has.
   int multiprocessors = 1;
+  /// The same share of its last cache.
+  std::size_t cache_bytes = 0;
   bool shared_gpu = false;
   /// Ranks wait in their streams, where each barrier costs a switch of the GPU from one process to another.
   bool gated = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "base/call.h"
 #include "base/rank_set.h"
 
@@ -61,12 +63,23 @@ struct Role {
   bool receive_blocks;
 };
 
-constexpr Role role_of(Signature signature, int rank) {
-  signature.root = rank == signature.root ? 0 : 1;
-  const Shape shape = shape_of(signature, 2);
-  return {shape.senders.contains(0) && signature.collective != Collective::receive,
-          shape.receivers.contains(0) && signature.collective != Collective::send, shape.send_blocks,
-          shape.receive_blocks};
+/// By collective, for the root and then for any other rank.
+inline constexpr auto roles = [] {
+  std::array<std::array<Role, 2>, collective_count> table{};
+  for (int index = 0; index < collective_count; ++index) {
+    const auto collective = static_cast<Collective>(index);
+    const Shape shape = shape_of({.collective = collective}, 2);
+    for (const int rank : {0, 1}) {
+      table[index][rank] = {shape.senders.contains(rank) && collective != Collective::receive,
+                            shape.receivers.contains(rank) && collective != Collective::send,
+                            shape.send_blocks, shape.receive_blocks};
+    }
+  }
+  return table;
+}();
+
+constexpr Role role_of(const Signature& signature, int rank) {
+  return roles[static_cast<int>(signature.collective)][rank == signature.root ? 0 : 1];
 }
 
 }  // namespace tutti::plan

@@ -24,6 +24,9 @@ int attribute_of(const Device& device, CUdevice_attribute attribute) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       return machine.multiprocessors;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+      // As much for each multiprocessor as an H100 has.
+      return machine.multiprocessors * 388 * 1024;
     case CU_DEVICE_ATTRIBUTE_MPS_ENABLED:
       return machine.mps ? 1 : 0;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:

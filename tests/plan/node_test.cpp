@@ -1,5 +1,7 @@
 #include "plan/node.h"
 
+#include <bit>
+
 #include <gtest/gtest.h>
 
 namespace tutti::plan {
@@ -19,6 +21,52 @@ TEST(HostTuning, TheSettingForSingleCopyOutweighsTheProcessor) {
   NodeSettings settings;
   settings.single_copy = Settings::SingleCopy::always;
   EXPECT_EQ(host_tuning(2, {.favour_string_moves = true}, settings).single_copy_from, 1U);
+}
+
+TEST(HostTuning, PiecesFollowTheCacheAndFitTheirPlaces) {
+  for (int ranks = 2; ranks <= max_node_ranks; ++ranks) {
+    for (const std::size_t core : {32 * KiB, 512 * KiB, 1280 * KiB, 64 * MiB}) {
+      const HostTuning tuning = host_tuning(ranks, {.core = core}, {});
+      ASSERT_TRUE(std::has_single_bit(tuning.personal_piece));
+      ASSERT_LE(2 * tuning.personal_piece, tray_bytes(ranks));
+      ASSERT_LE(2 * tuning.personal_piece * (ranks - 1), collective_ring_bytes);
+      ASSERT_GE(std::min(tuning.common_piece, tuning.personal_piece), shortest_piece);
+      ASSERT_LE(std::max(tuning.common_piece, tuning.personal_piece), longest_piece);
+    }
+  }
+  EXPECT_EQ(host_tuning(8, {.core = 1 * MiB}, {}).personal_piece, 16 * KiB);
+  EXPECT_EQ(host_tuning(8, {.core = 2 * MiB}, {}).personal_piece, 32 * KiB);
+}
+
+TEST(HostTuning, OutputsPassASharedCacheThatIsSlow) {
+  Caches caches{.core = 2 * MiB, .shared = 320 * MiB};
+  EXPECT_EQ(host_tuning(8, caches, {}).streaming_from, 20 * MiB);
+  caches.shared_is_slow = true;
+  EXPECT_EQ(host_tuning(8, caches, {}).streaming_from, 1 * MiB);
+}
+
+TEST(HostTuning, SingleCopyIsForBlocksWithOneReaderThatStayInItsCache) {
+  const HostTuning tuning = host_tuning(8, {.core = 2 * MiB}, {});
+  const auto suits = [&](Collective collective, std::size_t block) {
+    return tuning.suits_single_copy(shape_of({.collective = collective}, 8), block);
+  };
+  EXPECT_TRUE(suits(Collective::all_to_all, 128 * KiB));
+  EXPECT_TRUE(suits(Collective::gather, 128 * KiB));
+  EXPECT_FALSE(suits(Collective::all_to_all, 1 * KiB));
+  EXPECT_FALSE(suits(Collective::all_to_all, 1 * MiB));
+  EXPECT_FALSE(suits(Collective::broadcast, 128 * KiB));
+}
+
+TEST(DeviceTuning, RanksThatRunOnOneGpuStageWithinItsCache) {
+  const auto staged = [](std::size_t cache, bool gated) {
+    const DeviceTuning tuning = device_tuning(
+        4, {.multiprocessors = 33, .cache_bytes = cache / 4, .shared_gpu = true, .gated = gated}, {});
+    return 2 * tuning.lane_bytes * tuning.lanes * 4;
+  };
+  EXPECT_LE(staged(50 * MiB, false), 20 * MiB);
+  // Barriers would come too thick, or cost a switch of the GPU each.
+  EXPECT_GT(staged(6 * MiB, false), 100 * MiB);
+  EXPECT_GT(staged(50 * MiB, true), 100 * MiB);
 }
 
 }  // namespace

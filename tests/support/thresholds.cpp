@@ -13,11 +13,22 @@ std::set<std::size_t> host_thresholds(std::size_t ranks) {
   const int count = static_cast<int>(ranks);
   const plan::HostTuning tuning = plan::host_tuning(count, plan::caches_of_this_machine(), Settings{});
   // A slice of a two-shot call, and a block of a gathered output, are a rank's share of the whole.
-  return {plan::inline_bytes,           plan::inline_bytes * ranks,    plan::collective_ring_bytes,
-          plan::peer_ring_bytes(count), tuning.two_shot_from,          tuning.common_piece,
-          tuning.personal_piece,        tuning.personal_piece * ranks, tuning.peer_piece,
-          tuning.single_copy_from,      tuning.streaming_from,         tuning.streaming_from / ranks,
-          tuning.string_move_from};
+  return {plan::inline_bytes,
+          plan::inline_bytes * ranks,
+          plan::collective_ring_bytes,
+          plan::peer_ring_bytes(count),
+          tuning.two_shot_from,
+          tuning.common_piece,
+          tuning.personal_piece,
+          tuning.personal_piece * ranks,
+          tuning.peer_piece,
+          tuning.single_copy_from,
+          tuning.streaming_from,
+          tuning.streaming_from / ranks,
+          tuning.string_move_from,
+          plan::shortest_piece,
+          cache_line,
+          tuning.personal_single_copy_below};
 }
 
 /// A buffer has from one part to two for each rank. Scratch memory wraps after two rounds.

@@ -140,7 +140,8 @@ class CollectiveLane {
     for_own_peers(team_, [&](int peer) {
       const Link link(team_, peer, launch_.call);
       failed = failed || !link.await_arrival(barriers_);
-      if (failed) return;
+      // Ranks that have agreed to stage a call have nothing more to compare.
+      if (failed || (course_.mode == Mode::staged && course_.segment > 1)) return;
       const Mark theirs = link.mark(arrived, barriers_);
       failed = !link.agrees(theirs, job_.mark) ||
                (course_.mode == Mode::direct && !link.stands_by(arrived, barriers_ - 1));

@@ -38,6 +38,18 @@ __device__ __forceinline__ void store_relaxed(std::uint32_t* address, std::uint3
   asm volatile("st.relaxed.sys.u32 [%0], %1;" : : "l"(address), "r"(value) : "memory");
 }
 
+/// Plain accesses to 16 bytes, whose lines are the first that the caches give up.
+template <typename Pack>
+__device__ __forceinline__ Pack load_passing(const Pack* address) {
+  const uint4 words = __ldcs(reinterpret_cast<const uint4*>(address));
+  return {{words.x, words.y, words.z, words.w}};
+}
+
+template <typename Pack>
+__device__ __forceinline__ void store_passing(Pack* address, const Pack& pack) {
+  __stcs(reinterpret_cast<uint4*>(address), {pack.words[0], pack.words[1], pack.words[2], pack.words[3]});
+}
+
 /// Sequentially consistent: it also orders a store before a load.
 __device__ __forceinline__ void fence() {
   asm volatile("fence.sc.sys;" : : : "memory");

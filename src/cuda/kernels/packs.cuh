@@ -17,11 +17,15 @@ __device__ __forceinline__ std::uintptr_t address_of(const std::byte* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
-/// Reads the first `bytes` of a pack. `Whole` promises an aligned address and all 16.
+/// Reads the first `bytes` of a pack. `Whole` promises an aligned address and all 16. What is `passing` is
+/// used only once, and should not push staging memory out of the cache.
 template <bool Whole>
-__device__ __forceinline__ Pack load_pack(const std::byte* from, std::uint32_t bytes) {
+__device__ __forceinline__ Pack load_pack(const std::byte* from, std::uint32_t bytes, bool passing = false) {
   const std::uintptr_t grain = address_of(from) | bytes;
-  if (Whole || grain % pack_bytes == 0) return *reinterpret_cast<const Pack*>(from);
+  if (Whole || grain % pack_bytes == 0) {
+    const auto* whole = reinterpret_cast<const Pack*>(from);
+    return passing ? load_passing(whole) : *whole;
+  }
   Pack pack{};
   if (grain % 4 == 0) {
 #pragma unroll
@@ -38,10 +42,12 @@ __device__ __forceinline__ Pack load_pack(const std::byte* from, std::uint32_t b
 }
 
 template <bool Whole>
-__device__ __forceinline__ void store_pack(std::byte* to, const Pack& pack, std::uint32_t bytes) {
+__device__ __forceinline__ void store_pack(std::byte* to, const Pack& pack, std::uint32_t bytes,
+                                           bool passing = false) {
   const std::uintptr_t grain = address_of(to) | bytes;
   if (Whole || grain % pack_bytes == 0) {
-    *reinterpret_cast<Pack*>(to) = pack;
+    auto* whole = reinterpret_cast<Pack*>(to);
+    passing ? store_passing(whole, pack) : void(*whole = pack);
   } else if (grain % 4 == 0) {
 #pragma unroll
     for (std::uint32_t index = 0; index < 4; ++index) {
@@ -55,10 +61,11 @@ __device__ __forceinline__ void store_pack(std::byte* to, const Pack& pack, std:
   }
 }
 
-/// Where a run of bytes goes. `second` may be null.
+/// Where a run of bytes goes. `second` may be null, and is passing.
 struct Destinations {
   std::byte* first;
   std::byte* second;
+  bool first_is_passing = false;
 
   __device__ __forceinline__ std::uintptr_t addresses() const {
     return address_of(first) | address_of(second);
@@ -66,22 +73,29 @@ struct Destinations {
 
   template <bool Whole>
   __device__ __forceinline__ void store(std::uint32_t offset, const Pack& pack, std::uint32_t bytes) const {
-    store_pack<Whole>(first + offset, pack, bytes);
-    if (second != nullptr) store_pack<Whole>(second + offset, pack, bytes);
+    store_pack<Whole>(first + offset, pack, bytes, first_is_passing);
+    if (second != nullptr) store_pack<Whole>(second + offset, pack, bytes, /*passing=*/true);
   }
 };
 
 /// As `addresses`, this has each pack find out for itself whether it is aligned, which halves the code.
 inline constexpr std::uintptr_t unaligned = 1;
 
-/// Has the block's threads call `work.run<Whole, Depth>(offset, bytes)` over a run of `bytes`. A call covers
-/// `Depth` packs, one block's worth apart, whose loads are then in flight together. `addresses` is the OR of
+/// Threads of a block that work on one run together.
+struct Squad {
+  std::uint32_t size = blockDim.x;
+  /// This thread's place in it.
+  std::uint32_t member = threadIdx.x;
+};
+
+/// Has the squad's threads call `work.run<Whole, Depth>(offset, bytes)` over a run of `bytes`. A call covers
+/// `Depth` packs, one squad's worth apart, whose loads are then in flight together. `addresses` is the OR of
 /// all that `work` uses.
 template <int Depth, typename Work>
-__device__ __forceinline__ void for_each_pack(std::uint32_t bytes, std::uintptr_t addresses,
-                                              const Work& work) {
-  const std::uint32_t stride = blockDim.x * pack_bytes;
-  std::uint32_t offset = threadIdx.x * pack_bytes;
+__device__ __forceinline__ void for_each_pack(std::uint32_t bytes, std::uintptr_t addresses, const Work& work,
+                                              Squad squad = {}) {
+  const std::uint32_t stride = squad.size * pack_bytes;
+  std::uint32_t offset = squad.member * pack_bytes;
   if (addresses % pack_bytes == 0) {
 #pragma unroll 1
     for (; offset + (Depth - 1) * stride + pack_bytes <= bytes; offset += Depth * stride) {
@@ -103,28 +117,49 @@ __device__ __forceinline__ void for_each_pack(std::uint32_t bytes, std::uintptr_
 struct Copy {
   Destinations to;
   const std::byte* from;
+  bool source_is_passing;
+  std::uint32_t stride;
 
   template <bool Whole, int Depth>
   __device__ __forceinline__ void run(std::uint32_t offset, std::uint32_t bytes) const {
-    const std::uint32_t stride = blockDim.x * pack_bytes;
     Pack packs[Depth];
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
-      packs[index] = load_pack<Whole>(from + offset + index * stride, bytes);
+      packs[index] = load_pack<Whole>(from + offset + index * stride, bytes, source_is_passing);
     }
 #pragma unroll
     for (int index = 0; index < Depth; ++index) to.store<Whole>(offset + index * stride, packs[index], bytes);
   }
 };
 
-__device__ __forceinline__ void copy_run(Destinations to, const std::byte* from, std::uint32_t bytes) {
-  for_each_pack<4>(bytes, to.addresses() | address_of(from), Copy{to, from});
+__device__ __forceinline__ void copy_run(Destinations to, const std::byte* from, std::uint32_t bytes,
+                                         Squad squad = {}, bool source_is_passing = false) {
+  for_each_pack<4>(bytes, to.addresses() | address_of(from),
+                   Copy{to, from, source_is_passing, squad.size * pack_bytes}, squad);
 }
 
+/// Has the block do `work(index, squad)` for `count` runs of at most `bytes`. Short runs go side by side,
+/// each with whole warps, since one alone would leave most threads with no load in flight.
+template <typename Work>
+__device__ __forceinline__ void for_each_run(int count, std::uint32_t bytes, const Work& work) {
+  constexpr std::uint32_t warp = 32;
+  std::uint32_t shift = 0;
+  while ((1 << shift) < count && (blockDim.x >> shift) % (2 * warp) == 0 &&
+         (blockDim.x >> shift) * 4 * pack_bytes > bytes) {
+    ++shift;
+  }
+  const std::uint32_t size = blockDim.x >> shift;
+  const std::uint32_t first = shift == 0 ? 0 : threadIdx.x / size;
+#pragma unroll 1
+  for (int index = static_cast<int>(first); index < count; index += 1 << shift)
+    work(index, Squad{size, threadIdx.x - first * size});
+}
+
+/// For a caller's input.
 struct PlainCopier {
-  __device__ __forceinline__ void operator()(Destinations to, const std::byte* from,
-                                             std::uint32_t bytes) const {
-    copy_run(to, from, bytes);
+  __device__ __forceinline__ void operator()(Destinations to, const std::byte* from, std::uint32_t bytes,
+                                             Squad squad = {}) const {
+    copy_run(to, from, bytes, squad, /*source_is_passing=*/true);
   }
 };
 

@@ -113,8 +113,8 @@ struct Reduction {
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
       const std::uint32_t at = offset + index * blockDim.x * pack_bytes;
-      packs[index][0] = load_pack<Whole>(from.of(rank) + at, bytes);
-      if (has_next) packs[index][1] = load_pack<Whole>(from.of(rank + 1) + at, bytes);
+      packs[index][0] = load_pack<Whole>(from.of(rank) + at, bytes, rank == from.rank);
+      if (has_next) packs[index][1] = load_pack<Whole>(from.of(rank + 1) + at, bytes, rank + 1 == from.rank);
     }
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {

@@ -56,20 +56,20 @@ struct ScaledSum {
 /// Runs `Work<Type>{to, from, factor}` over `bytes`.
 template <template <DataType> typename Work, int Type = 0, typename From>
 __device__ __forceinline__ void run_scaled(Scale scale, Destinations to, const From& from,
-                                           std::uint32_t bytes) {
+                                           std::uint32_t bytes, Squad squad = {}) {
   if (scale.type == DataType{Type}) {
-    for_each_pack<1>(bytes, unaligned, Work<DataType{Type}>{to, from, scale.factor});
+    for_each_pack<1>(bytes, unaligned, Work<DataType{Type}>{to, from, scale.factor}, squad);
   } else if constexpr (Type + 1 < data_type_count) {
-    run_scaled<Work, Type + 1>(scale, to, from, bytes);
+    run_scaled<Work, Type + 1>(scale, to, from, bytes, squad);
   }
 }
 
 struct ScalingCopier {
   Scale scale;
 
-  __device__ __forceinline__ void operator()(Destinations to, const std::byte* from,
-                                             std::uint32_t bytes) const {
-    run_scaled<ScaledCopy>(scale, to, from, bytes);
+  __device__ __forceinline__ void operator()(Destinations to, const std::byte* from, std::uint32_t bytes,
+                                             Squad squad = {}) const {
+    run_scaled<ScaledCopy>(scale, to, from, bytes, squad);
   }
 };
 

@@ -30,25 +30,27 @@ class Staging {
     if (!job_.is_sender(team_.rank)) return;
     const std::uint64_t readers = job_.two_shot ? ~std::uint64_t{0} : job_.receivers;
     const bool has_readers = (readers & ~(std::uint64_t{1} << team_.rank)) != 0;
-    const int blocks = job_.send_blocks ? team_.ranks : 1;
-#pragma unroll 1
-    for (int block = 0; block < blocks; ++block) {
+    const int blocks = !job_.send_blocks ? 1 : keeps_own ? team_.ranks : team_.ranks - 1;
+    for_each_run(blocks, job_.cut.piece, [&](int index, Squad squad) {
+      const int block = job_.send_blocks ? team_.after(index + 1) : 0;
       const std::byte* source = job_.own.send + offset(round, block);
       const bool is_own = !job_.send_blocks || block == team_.rank;
       const bool is_shared = job_.send_blocks ? !is_own : has_readers;
       std::byte* kept = keeps_own && is_own ? own_result(round) : nullptr;
       if (kept == source) kept = nullptr;
-      if (!is_shared && kept == nullptr) continue;
-      const Destinations to = is_shared ? Destinations{filling(block), kept} : Destinations{kept, nullptr};
-      copier(to, source, job_.cut.length(round, lane_, block));
-    }
+      if (!is_shared && kept == nullptr) return;
+      const Destinations to =
+          is_shared ? Destinations{filling(block), kept} : Destinations{kept, nullptr, true};
+      copier(to, source, job_.cut.length(round, lane_, block), squad);
+    });
   }
 
   /// In two shots, the result is also staged, in the place that this rank's own block left free.
   __device__ __forceinline__ Sum sum(std::uint64_t round) const {
     const int block = job_.send_blocks ? team_.rank : 0;
     std::byte* kept = own_result(round);
-    const Destinations to = job_.two_shot ? Destinations{filling(block), kept} : Destinations{kept, nullptr};
+    const Destinations to =
+        job_.two_shot ? Destinations{filling(block), kept} : Destinations{kept, nullptr, true};
     return {to,
             {job_.own.send + offset(round, block), place(barriers_ - 1, block), team_.rank, team_.ranks},
             job_.cut.length(round, lane_, block)};
@@ -57,15 +59,15 @@ class Staging {
   /// Copies what the peers have staged to the receive buffer, starting with the next rank to spread the load.
   __device__ __forceinline__ void collect(std::uint64_t round) const {
     if (!job_.is_receiver(team_.rank)) return;
-#pragma unroll 1
-    for (int distance = 1; distance < team_.ranks; ++distance) {
-      const int peer = team_.after(distance);
-      if (!job_.is_sender(peer)) continue;
+    const bool has_one_sender = (job_.senders & (job_.senders - 1)) == 0;
+    for_each_run(has_one_sender ? 1 : team_.ranks - 1, job_.cut.piece, [&](int index, Squad squad) {
+      const int peer = has_one_sender ? job_.mark.root() : team_.after(index + 1);
+      if (peer == team_.rank) return;
       const int staged = job_.two_shot ? peer : job_.send_blocks ? team_.rank : 0;
       const int block = job_.receive_blocks ? peer : 0;
-      copy_run({job_.own.receive + offset(round, block), nullptr},
-               team_.areas[peer] + place(barriers_ - 1, staged), job_.cut.length(round, lane_, block));
-    }
+      copy_run({job_.own.receive + offset(round, block), nullptr, true},
+               team_.areas[peer] + place(barriers_ - 1, staged), job_.cut.length(round, lane_, block), squad);
+    });
   }
 
  private:

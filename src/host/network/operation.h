@@ -16,7 +16,7 @@ class NetworkOperation {
     if (!is_point_to_point(call.signature.collective)) return;
     transport::Mesh& mesh = executor.mesh();
     if (call.peer() == mesh.rank()) {
-      to_self_.emplace(call.receive, call.send, call.bytes(), 256 * KiB, false);
+      to_self_.emplace(call.receive, call.send, call.bytes(), 256 * KiB, Stores::plain);
       return;
     }
     passage_.emplace(passage_for(mesh, call.signature));

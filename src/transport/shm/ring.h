@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/call.h"
+#include "base/prefetch.h"
 #include "base/progress.h"
 #include "base/sizes.h"
 #include "plan/node.h"
@@ -89,6 +90,9 @@ class Outbox {
     if (placement_ != Placement::beside) slot.location = location_;
     slot.stamp.store((step + 1) * Slot::placements + static_cast<std::uint64_t>(placement_),
                      std::memory_order_release);
+    // A later call then need not wait for the line. Readers may already be watching the very next one.
+    if (step + 2 < released_ + Ring::slot_count)
+      prefetch_to_write(reinterpret_cast<const std::byte*>(&slot_of(step + 2)));
   }
 
   /// Posts an address, from which readers copy. False if there is no room yet.

@@ -105,6 +105,16 @@ void store_relaxed(Word* address, std::type_identity_t<Word> value) {
   __atomic_store_n(address, value, __ATOMIC_RELAXED);
 }
 
+template <typename Pack>
+Pack load_passing(const Pack* address) {
+  return *address;
+}
+
+template <typename Pack>
+void store_passing(Pack* address, const Pack& pack) {
+  *address = pack;
+}
+
 inline void fence() {
   emulator::full_fence();
   emulator::kernel_thread.has_fenced = true;
