@@ -63,6 +63,7 @@ add_custom_target(bench
   COMMAND sh -c [[exec python3 -B "$0" --build "$1" -o tcp.json --tcp $BENCH_FLAGS]] ${compare}
   COMMAND start_up 8
   COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/narrow_types.py --build ${PROJECT_BINARY_DIR}
+  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/gpu.py --build ${PROJECT_BINARY_DIR} -o gpu.json
   COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/cluster.py --build ${PROJECT_BINARY_DIR}
   COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/inspector_cost.py --build ${PROJECT_BINARY_DIR}
   ${beside_gloo}

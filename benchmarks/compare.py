@@ -96,7 +96,9 @@ def run_beside(command: Sequence[str], cases: Sequence[Case], options: argparse.
     output = output_of([*command, *words], tcp=options.tcp)
     rows = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     if len(rows) != len(cases) or any(row["ranks"] != options.ranks for row in rows):
-        raise Failure(f"{command[0]} did not start one job of {options.ranks} ranks; leave it out with --peers")
+        raise Failure(
+            f"{command[0]} did not start one job of {options.ranks} ranks; leave it out with --peers"
+        )
     return [Pair(row["peer_us"], row["tutti_us"]) for row in rows]
 
 
@@ -135,13 +137,16 @@ def describe(point: Point) -> dict[str, object]:
 def find_commands(options: argparse.Namespace) -> dict[str, list[str]]:
     """By the names of the peers, of which the floor may be one."""
     commands = {}
+    host_flags = ["--congestion", options.congestion] if options.congestion else []
     for peer in (*PEERS, FLOOR):
         if peer.name not in options.peers or not peer.serves(options.tcp):
             continue
-        if command := peer.command(options.build, options.ranks, options.tcp):
+        if command := peer.command(options.build, options.ranks, options.tcp, host_flags):
             commands[peer.name] = command
         else:
-            print(f"Skipping {peer.title}: it is not installed, or was not at the last build", file=sys.stderr)
+            print(
+                f"Skipping {peer.title}: it is not installed, or was not at the last build", file=sys.stderr
+            )
     if not commands.keys() - {FLOOR.name}:
         raise Failure("there is no peer to compare with")
     return commands
@@ -173,7 +178,9 @@ def compare(options: argparse.Namespace) -> None:
     show(f"{members}, float32, median of {options.trials} trials, beside {', '.join(commands)}.")
     show("Times are in microseconds. A ratio above 1 means that Tutti beats the fastest peer.\n")
     floor = "  of floor" if FLOOR.name in commands else ""
-    show(f"{'collective':<15}{'buffers':<8}{'bytes':>10}  {'fastest peer':<21} time       Tutti   ratio{floor}")
+    show(
+        f"{'collective':<15}{'buffers':<8}{'bytes':>10}  {'fastest peer':<21} time       Tutti   ratio{floor}"
+    )
 
     points = []
     for point in measure(commands, options):
@@ -185,7 +192,9 @@ def compare(options: argparse.Namespace) -> None:
     show("\nGeometric mean of the ratios")
     for name, mean in means.items():
         show(f"  {name:<15}{mean:6.2f}")
-    show(f"Worst point: {worst.case.collective} of {worst.case.bytes} {worst.case.buffers} bytes, {worst.ratio:.2f}")
+    show(
+        f"Worst point: {worst.case.collective} of {worst.case.bytes} {worst.case.buffers} bytes, {worst.ratio:.2f}"
+    )
 
     skip_crowd = options.no_oversubscribed or options.tcp
     crowded = None if skip_crowd else measure_crowded(options.build, options.trials)
@@ -245,12 +254,15 @@ def parse_options() -> argparse.Namespace:
     add("--ranks", type=positive, default=2, help="processes, each bound to a core of its own")
     add("--collectives", type=collective_list, default=",".join(COLLECTIVES), help="a list with commas")
     add("--sizes", type=size_list, default=SIZES, help="bytes, as nccl-tests counts them")
-    add("--trials", type=positive, default=5, help="trials of each library at each point")
-    add("--trial-ms", type=positive, default=10, help="length of a trial of the slower library")
-    add("--buffers", type=list_among(BUFFERS), default=",".join(BUFFERS), help="fresh: write before each call")
+    add("--trials", type=positive, default=9, help="trials of each library at each point")
+    add("--trial-ms", type=positive, default=5, help="length of a trial of the slower library")
+    add(
+        "--buffers", type=list_among(BUFFERS), default=",".join(BUFFERS), help="fresh: write before each call"
+    )
     names = [peer.name for peer in (*PEERS, FLOOR)]
     add("--peers", "--mpi", type=list_among(names), default=",".join(names), help="those that are installed")
     add("--tcp", action="store_true", help="compare across hosts")
+    add("--congestion", help="the congestion control of those hosts, if not this machine's")
     add("--no-oversubscribed", action="store_true", help="leave out the run of 8 ranks on 2 cores")
     add("--json", action="store_true", help="print JSON, and the table on standard error")
     add("-o", "--output", type=Path, help="also write the JSON to this file, for plot.py")

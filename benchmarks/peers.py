@@ -1,6 +1,7 @@
 """The libraries that Tutti is compared with, and how each is started."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,17 +64,26 @@ class Peer:
     def serves(self, tcp: bool) -> bool:
         return (self.tcp_flags if tcp else self.node_flags) is not None
 
-    def command(self, build: Path, ranks: int, tcp: bool) -> list[str] | None:
+    def command(self, build: Path, ranks: int, tcp: bool, host_flags: Sequence[str] = ()) -> list[str] | None:
         """None unless it is installed."""
         launcher = self.mpi.find_launcher(build)
         program = build.resolve() / "benchmarks" / f"beside_{self.program or self.mpi.program}"
         if launcher is None or not program.exists():
             return None
-        flags = f"{self.mpi.tcp_flags} {self.tcp_flags}" if tcp else f"{self.mpi.node_flags} {self.node_flags}"
+        flags = (
+            f"{self.mpi.tcp_flags} {self.tcp_flags}" if tcp else f"{self.mpi.node_flags} {self.node_flags}"
+        )
         hosts = ",".join(f"10.0.0.{host + 1}" for host in range(ranks))
         words = [word.format(hosts=hosts, agent=ON_HOST) for word in flags.split()]
-        command = [launcher, *words, "-np", str(ranks), str(program), self.role.format(interface=interface(tcp))]
-        return [WITH_HOSTS, str(ranks), *command] if tcp else command
+        command = [
+            launcher,
+            *words,
+            "-np",
+            str(ranks),
+            str(program),
+            self.role.format(interface=interface(tcp)),
+        ]
+        return [WITH_HOSTS, str(ranks), *host_flags, *command] if tcp else command
 
 
 def interface(tcp: bool) -> str:

@@ -79,6 +79,6 @@ int main(int count, char** arguments) {
     milliseconds.push_back(std::chrono::duration<double, std::milli>(time).count());
   }
   std::ranges::sort(milliseconds);
-  std::printf("%d ranks, from ncclGetUniqueId to the end of the first all-reduce: %.1f ms (%.1f to %.1f)\n", ranks,
-              milliseconds[trials / 2], milliseconds.front(), milliseconds.back());
+  std::printf("%d ranks, from ncclGetUniqueId to the end of the first all-reduce: %.1f ms (%.1f to %.1f)\n",
+              ranks, milliseconds[trials / 2], milliseconds.front(), milliseconds.back());
 }

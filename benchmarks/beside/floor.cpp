@@ -56,7 +56,8 @@ class Floor final : public Library {
       case Collective::all_to_all:
         return void(std::memcpy(call.output, call.input, bytes * world_.size));
       case Collective::all_gather:
-        for (int rank = 0; rank < world_.size; ++rank) std::memcpy(call.output + rank * count, call.input, bytes);
+        for (int rank = 0; rank < world_.size; ++rank)
+          std::memcpy(call.output + rank * count, call.input, bytes);
         return;
       case Collective::reduce_scatter:
         return add_blocks(call.output, call.input, count);

@@ -31,6 +31,7 @@ struct Case {
 
 /// The peer, and then Tutti.
 using Pair = std::array<std::unique_ptr<Library>, 2>;
+using Times = std::array<double, 2>;
 
 std::unique_ptr<Library> open_peer(const std::string& name, World world) {
   if (name == "mpi") return open_mpi();
@@ -51,11 +52,6 @@ std::vector<Case> read_cases(std::span<char*> words) {
   return cases;
 }
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 /// How many calls fill a trial of the slower library. Both make as many. Finding out warms them up.
 int calls_per_trial(Point& point, const Pair& pair, const Method& method, bool fresh) {
   // MPI's root may run ahead of a broadcast without limit, so a longer trial would time MPI's backlog.
@@ -72,19 +68,24 @@ int calls_per_trial(Point& point, const Pair& pair, const Method& method, bool f
   }
 }
 
-std::array<double, 2> measure(Point& point, const Pair& pair, const Method& method, bool fresh) {
+/// Gives the trial with the median ratio. A machine's speed can double from one moment to the next, so two
+/// separate medians might be of different machines.
+Times measure(Point& point, const Pair& pair, const Method& method, bool fresh) {
   if (pair[0]->communicates() && !point.is_done_right_by(*pair[0]))
     throw std::runtime_error("the peer gave a wrong result");
+  // Like that check, this keeps what only a first call costs out of the estimate.
+  point.seconds_per_call(*pair[1], 1, fresh);
   const int calls = calls_per_trial(point, pair, method, fresh);
-  std::array<std::vector<double>, 2> seconds;
+  std::vector<Times> trials(method.trials);
   for (int trial = 0; trial < method.trials; ++trial) {
     for (int turn = 0; turn < 2; ++turn) {
       const int library = (trial + turn) % 2;
-      seconds[library].push_back(point.seconds_per_call(*pair[library], calls, fresh));
+      trials[trial][library] = point.seconds_per_call(*pair[library], calls, fresh);
     }
   }
   if (!point.is_done_right_by(*pair[1])) throw std::runtime_error("Tutti gave a wrong result");
-  return {median(seconds[0]), median(seconds[1])};
+  std::ranges::sort(trials, {}, [](const Times& times) { return times[0] / times[1]; });
+  return trials[(trials.size() - 1) / 2];
 }
 
 void compare(const std::string& peer, const Method& method, const std::vector<Case>& cases) {
@@ -93,7 +94,8 @@ void compare(const std::string& peer, const Method& method, const std::vector<Ca
   MPI_Comm_size(MPI_COMM_WORLD, &world.size);
   const Pair pair{open_peer(peer, world), open_tutti(world)};
   std::size_t elements = 0;
-  for (const Case& each : cases) elements = std::max(elements, elements_of(each.collective, each.count, world));
+  for (const Case& each : cases)
+    elements = std::max(elements, elements_of(each.collective, each.count, world));
   const Buffer input(elements);
   const Buffer output(elements);
 
@@ -101,7 +103,8 @@ void compare(const std::string& peer, const Method& method, const std::vector<Ca
     Point point(world, {collective, count, input.data(), output.data()});
     const auto [theirs, ours] = measure(point, pair, method, fresh);
     if (world.rank != 0) continue;
-    std::printf("{\"ranks\": %d, \"peer_us\": %.6g, \"tutti_us\": %.6g}\n", world.size, theirs * 1e6, ours * 1e6);
+    std::printf("{\"ranks\": %d, \"peer_us\": %.6g, \"tutti_us\": %.6g}\n", world.size, theirs * 1e6,
+                ours * 1e6);
     std::fflush(stdout);
   }
   MPI_Barrier(MPI_COMM_WORLD);
@@ -112,7 +115,8 @@ void compare(const std::string& peer, const Method& method, const std::vector<Ca
 
 int main(int count, char** arguments) {
   if (count < 7 || count % 3 != 1) {
-    std::fprintf(stderr, "usage: %s mpi|floor|gloo:INTERFACE TRIALS SECONDS (COLLECTIVE COUNT fresh|reused)...\n",
+    std::fprintf(stderr,
+                 "usage: %s mpi|floor|gloo:INTERFACE TRIALS SECONDS (COLLECTIVE COUNT fresh|reused)...\n",
                  arguments[0]);
     return 2;
   }

@@ -85,19 +85,22 @@ void Point::write_input() {
   const bool broadcasts = call_.collective == Collective::broadcast;
   if (broadcasts && world_.rank != 0) return;
   float* values = broadcasts ? call_.output : call_.input;
-  const std::size_t count = static_cast<std::size_t>(call_.count) * (sends_blocks(call_.collective) ? world_.size : 1);
+  const std::size_t count =
+      static_cast<std::size_t>(call_.count) * (sends_blocks(call_.collective) ? world_.size : 1);
   const int offset = part_for_rank(world_.rank);
   for (std::size_t index = 0; index < count; ++index)
     values[index] = static_cast<float>(part_for_index(index) + offset);
 }
 
-/// Whether a block of the output is the sum of the inputs of `ranks` ranks, whose own parts add up to `offset`.
+/// Whether a block of the output is the sum of the inputs of `ranks` ranks, whose own parts add up to
+/// `offset`.
 bool Point::holds(int block, std::size_t first_index, int ranks, int offset) const {
   const std::size_t count = call_.count;
   const float* values = call_.output + block * count;
   int wrong = 0;
   for (std::size_t index = 0; index < count; ++index)
-    wrong |= values[index] != static_cast<float>(part_for_index(first_index + index) * ranks + offset) ? 1 : 0;
+    wrong |=
+        values[index] != static_cast<float>(part_for_index(first_index + index) * ranks + offset) ? 1 : 0;
   return wrong == 0;
 }
 

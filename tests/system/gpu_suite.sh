@@ -81,7 +81,10 @@ find_nccl() {
 }
 
 bench() { limited "$build/bin/tutti" bench all_reduce --device cuda "$@"; }
-sweep() { bench --ranks 2 -b 8 -e 256M -f 2 --copy-floor; }
+# sweep NAME FLAG...
+sweep() {
+  limited python3 -B "$source/benchmarks/gpu.py" --build "$build" --nccl "$(find_nccl || echo none)" -o "$logs/$1.json" "${@:2}"
+}
 
 # Large calls on windows, then small ones alone and in groups.
 time_windows_and_groups() {
@@ -147,8 +150,8 @@ run_step() {
       validate train-nccl --lib "$nccl" "${flags[@]}" &&
         validate train-tutti --lib "$build/lib/tutti/libnccl.so.2" "${flags[@]}"
       ;;
-    speed) sweep ;;
-    speed-mps) under_mps sweep ;;
+    speed) sweep speed --ranks 2 4 --trials 1 ;;
+    speed-mps) under_mps sweep speed-mps ;;
     speed-windows) under_mps time_windows_and_groups ;;
     fused) limited "$build/examples/fused_norm" 2 && limited "$build/examples/fused_norm" 4 ;;
     beside-gemm)
