@@ -11,7 +11,7 @@ class Send {
   Send(Node& node, const Call& call)
       : cut_(node.link_to(call.peer()), node.ranks(), {}, call.bytes(), node.tuning().peer_piece),
         outflow_(node, cut_, call, RankSet::only(call.peer()),
-                 call.bytes() >= node.tuning().single_copy_from &&
+                 call.bytes() >= node.tuning().peer_single_copy_from &&
                      node.can_be_read_by(RankSet::only(call.peer()))) {}
 
   Progress advance() {

@@ -181,7 +181,7 @@ void Socket::favour_bursts() const {
   constexpr unsigned far_microseconds = 1000;
   tcp_bbr_info path{};
   socklen_t length = sizeof path;
-  getsockopt(descriptor(), IPPROTO_TCP, TCP_CC_INFO, &path, &length);
+  if (getsockopt(descriptor(), IPPROTO_TCP, TCP_CC_INFO, &path, &length) != 0 || length < sizeof path) return;
   constexpr std::string_view reno = "reno";
   if (path.bbr_min_rtt < far_microseconds)
     setsockopt(descriptor(), IPPROTO_TCP, TCP_CONGESTION, reno.data(), reno.size());

@@ -83,16 +83,19 @@ HostTuning host_tuning(int ranks, const Caches& caches, const NodeSettings& sett
 
   // Below this, the system call and the pinning of pages cost more than the copy that they save. With string
   // moves they do at every size.
-  tuning.single_copy_from = caches.favour_string_moves ? never : 64 * KiB;
-  // Several readers of one block queue for its pages. A lone reader gains only while its buffers stay in its
-  // own cache, since the kernel's copy cannot write past it.
+  tuning.single_copy_from = caches.favour_string_moves ? never : 32 * KiB;
+  // Several readers of one block queue for its pages. A lone reader gains only while its buffers are not much
+  // beyond its own cache, since the kernel's copy cannot write past it.
   tuning.common_single_copy_below = 0;
-  tuning.personal_single_copy_below = caches.core / ranks;
+  tuning.personal_single_copy_below = 2 * caches.core / ranks;
   if (settings.single_copy == Settings::SingleCopy::never) tuning.single_copy_from = never;
   if (settings.single_copy == Settings::SingleCopy::always) {
     tuning.single_copy_from = 1;
     tuning.common_single_copy_below = tuning.personal_single_copy_below = never;
   }
+  // Such a send waits for its receive, which programs do not expect of a short one.
+  tuning.peer_single_copy_from =
+      settings.single_copy == Settings::SingleCopy::always ? 1 : std::max(tuning.single_copy_from, 64 * KiB);
   // From here on a call's input and output no longer fit in the last cache that is faster than memory.
   tuning.streaming_from = caches.shared_is_slow ? caches.core / 2 : caches.shared / 2 / ranks;
   tuning.string_move_from = caches.favour_string_moves ? 1 * KiB : never;
@@ -116,11 +119,13 @@ DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const No
   tuning.slot_bytes = situation.through_host ? 4 * KiB : tuning.lane_grain;
   // Both kinds of staging have two halves, one being filled while the other is read.
   tuning.lane_bytes = round_down((staging - slot_count * tuning.slot_bytes) / 2 / tuning.lanes, line_pair);
-  // Inside one GPU, staging that stays in the cache halves the traffic to memory. It stays while it takes up
-  // to three eighths of the cache, and is worth the further barriers unless they come too thick.
+  // Inside one GPU, staging that stays in the cache halves the traffic to memory. All of it stays while it
+  // takes up to three eighths of the cache, and is worth the further barriers unless they come too thick.
   const std::size_t cached = std::bit_floor(situation.cache_bytes / 8 * 3 / 2 / tuning.lanes);
+  // Where that leaves each peer less than a grain, a round's fixed cost outweighs some misses.
+  const std::size_t wanted = cached / ranks < tuning.lane_grain ? cached / 2 * 3 : cached;
   if (situation.shared_gpu && !situation.gated && !situation.through_host && cached >= 4 * tuning.lane_grain)
-    tuning.lane_bytes = std::min(tuning.lane_bytes, cached);
+    tuning.lane_bytes = std::min(tuning.lane_bytes, wanted);
   tuning.peer_lane_bytes = round_down(peer_staging / 2 / peers / tuning.peer_lanes, line_pair);
 
   // One shot reads every peer's whole buffer, and two shots pay for one more barrier. Between two ranks, two

@@ -73,8 +73,10 @@ struct HostTuning {
   std::size_t common_piece;
   std::size_t personal_piece;
   std::size_t peer_piece;
-  /// The smallest block that a receiver reads straight from the sender's memory. In a collective, the limits
-  /// on the size of a block that all receivers read, and of one that only one does.
+  /// The smallest message that its receiver reads straight from the sender's memory.
+  std::size_t peer_single_copy_from;
+  /// The same for the blocks of a collective, with the limits on one that all receivers read, and on one that
+  /// only one does.
   std::size_t single_copy_from;
   std::size_t common_single_copy_below;
   std::size_t personal_single_copy_below;

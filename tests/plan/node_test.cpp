@@ -57,6 +57,12 @@ TEST(HostTuning, SingleCopyIsForBlocksWithOneReaderThatStayInItsCache) {
   EXPECT_FALSE(suits(Collective::broadcast, 128 * KiB));
 }
 
+TEST(HostTuning, AShortSendNeverWaitsForItsReceive) {
+  const HostTuning tuning = host_tuning(2, {}, {});
+  EXPECT_LT(tuning.single_copy_from, 64 * KiB);
+  EXPECT_EQ(tuning.peer_single_copy_from, 64 * KiB);
+}
+
 TEST(DeviceTuning, RanksThatRunOnOneGpuStageWithinItsCache) {
   const auto staged = [](std::size_t cache, bool gated) {
     const DeviceTuning tuning = device_tuning(

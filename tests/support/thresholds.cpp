@@ -23,6 +23,7 @@ std::set<std::size_t> host_thresholds(std::size_t ranks) {
           tuning.personal_piece * ranks,
           tuning.peer_piece,
           tuning.single_copy_from,
+          tuning.peer_single_copy_from,
           tuning.streaming_from,
           tuning.streaming_from / ranks,
           tuning.string_move_from,

@@ -145,7 +145,7 @@ __device__ __forceinline__ void for_each_run(int count, std::uint32_t bytes, con
   constexpr std::uint32_t warp = 32;
   std::uint32_t shift = 0;
   while ((1 << shift) < count && (blockDim.x >> shift) % (2 * warp) == 0 &&
-         (blockDim.x >> shift) * 4 * pack_bytes > bytes) {
+         (blockDim.x >> shift) * 8 * pack_bytes > bytes) {
     ++shift;
   }
   const std::uint32_t size = blockDim.x >> shift;
