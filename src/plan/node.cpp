@@ -48,12 +48,30 @@ bool has_mesh() {
 #endif
 }
 
+/// The size of the last cache, or 0. On AMD's processors the C library adds up those of all dies, though a
+/// core can use only its own die's.
+long shared_cache_bytes() {
+#ifdef __x86_64__
+  constexpr unsigned level = 3;
+  const unsigned leaf = __builtin_cpu_is("amd") ? 0x8000001d : 4;
+  unsigned kind = 0;
+  unsigned shape = 0;
+  unsigned sets = 0;
+  unsigned unused = 0;
+  if (__get_cpuid_count(leaf, level, &kind, &shape, &sets, &unused) != 0 && (kind >> 5 & 7) == level) {
+    const long ways = (shape >> 22) + 1;
+    return ways * ((shape >> 12 & 0x3ff) + 1) * ((shape & 0xfff) + 1) * (sets + 1);
+  }
+#endif
+  return sysconf(_SC_LEVEL3_CACHE_SIZE);
+}
+
 }  // namespace
 
 Caches caches_of_this_machine() {
   Caches caches;
   if (const long size = sysconf(_SC_LEVEL2_CACHE_SIZE); size > 0) caches.core = size;
-  if (const long size = sysconf(_SC_LEVEL3_CACHE_SIZE); size > 0) caches.shared = size;
+  if (const long size = shared_cache_bytes(); size > 0) caches.shared = size;
   caches.favour_string_moves = is_zen5_or_later();
   caches.shared_is_slow = has_mesh();
   return caches;
@@ -97,7 +115,8 @@ HostTuning host_tuning(int ranks, const Caches& caches, const NodeSettings& sett
   tuning.peer_single_copy_from =
       settings.single_copy == Settings::SingleCopy::always ? 1 : std::max(tuning.single_copy_from, 64 * KiB);
   // From here on a call's input and output no longer fit in the last cache that is faster than memory.
-  tuning.streaming_from = caches.shared_is_slow ? caches.core / 2 : caches.shared / 2 / ranks;
+  tuning.streaming_from =
+      caches.shared_is_slow ? caches.core / 2 : std::max(caches.core, caches.shared / 2 / ranks);
   tuning.string_move_from = caches.favour_string_moves ? 1 * KiB : never;
   return tuning;
 }

@@ -1,11 +1,28 @@
 #include "plan/node.h"
 
 #include <bit>
+#include <filesystem>
+#include <fstream>
+#include <set>
 
 #include <gtest/gtest.h>
 
 namespace tutti::plan {
 namespace {
+
+#ifdef __x86_64__
+TEST(Caches, TheSharedOneIsThatOfOneDie) {
+  std::set<std::size_t> listed;
+  std::error_code no_sysfs;
+  for (const auto& cpu : std::filesystem::directory_iterator("/sys/devices/system/cpu", no_sysfs)) {
+    if (std::size_t size = 0; std::ifstream(cpu.path() / "cache/index3/size") >> size)
+      listed.insert(size * KiB);
+  }
+  const std::size_t shared = caches_of_this_machine().shared;
+  EXPECT_GT(shared, 0U);
+  EXPECT_TRUE(listed.empty() || listed.contains(shared)) << shared;
+}
+#endif
 
 TEST(HostTuning, StringMovesTakeThePlaceOfSingleCopyWhereTheyAreFaster) {
   const HostTuning plain = host_tuning(2, {}, {});
@@ -43,6 +60,10 @@ TEST(HostTuning, OutputsPassASharedCacheThatIsSlow) {
   EXPECT_EQ(host_tuning(8, caches, {}).streaming_from, 20 * MiB);
   caches.shared_is_slow = true;
   EXPECT_EQ(host_tuning(8, caches, {}).streaming_from, 1 * MiB);
+}
+
+TEST(HostTuning, AnOutputThatFitsACoresOwnCacheStaysThereWithAnyNumberOfRanks) {
+  EXPECT_EQ(host_tuning(64, {.core = 1 * MiB, .shared = 32 * MiB}, {}).streaming_from, 1 * MiB);
 }
 
 TEST(HostTuning, SingleCopyIsForBlocksWithOneReaderThatStayInItsCache) {
