@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Measures all-reduce of bfloat16 and float16 on host memory, in bytes a second over those of float32.
-The types take turns, and each result is checked."""
+The types take turns."""
 
 import argparse
 import json
@@ -11,15 +11,16 @@ from pathlib import Path
 from compare import Failure, output_of, positive
 
 TYPES = ("float", "bfloat16", "half")
-# Sizes, and how many calls are timed at each.
-RANGES = (("8", "4K", 2000), ("32K", "2M", 100), ("16M", "16M", 5), ("256M", "256M", 2))
+# Sizes, how many calls are timed at each, and how many are checked. The largest takes the same path as the one
+# before it, and making its test data would take most of the time.
+RANGES = (("8", "4K", 2000, 1), ("32K", "2M", 100, 1), ("16M", "16M", 10, 1), ("256M", "256M", 2, 0))
 
 
 def times_of(options: argparse.Namespace, data_type: str) -> dict[int, float]:
     times = {}
-    for first, last, calls in RANGES:
+    for first, last, calls, checks in RANGES:
         flags = f"--device cpu --ranks {options.ranks} -d {data_type} -b {first} -e {last} -f 8"
-        flags += f" -w {calls // 5 + 1} -n {calls} -a 3 --json"
+        flags += f" -w {calls // 5 + 1} -n {calls} -c {checks} -a 3 --json"
         output = output_of([str(options.build / "bin" / "tutti"), "bench", "all_reduce", *flags.split()])
         times |= {
             row["bytes"]: row["out_of_place"]["time_us"] for row in json.loads(output)["runs"][0]["rows"]
@@ -41,9 +42,13 @@ def main() -> int:
         return 1
     print(f"all_reduce on {options.ranks} ranks; medians of {options.trials} trials")
     print(f"{'bytes':>10}{'float32 us':>12}{'bfloat16':>10}{'float16':>10}")
+    rows = []
     for size in trials[0]["float"]:
         wide, *narrow = (statistics.median(trial[name][size] for trial in trials) for name in TYPES)
-        print(f"{size:>10}{wide:12.2f}" + "".join(f"{wide / time:10.0%}" for time in narrow))
+        rows.append([wide / time for time in narrow])
+        print(f"{size:>10}{wide:12.2f}" + "".join(f"{share:10.0%}" for share in rows[-1]))
+    means = (statistics.geometric_mean(column) for column in zip(*rows, strict=True))
+    print(f"{'geometric mean':<22}" + "".join(f"{mean:10.0%}" for mean in means))
     return 0
 
 
