@@ -1,5 +1,5 @@
 tutti_test_program(plan_test
-  SOURCES checker_test.cpp node_test.cpp plan_test.cpp proof_test.cpp selector_test.cpp
+  SOURCES checker_test.cpp node_test.cpp pieces_test.cpp plan_test.cpp proof_test.cpp selector_test.cpp
   USES tutti_plan_check tutti_support)
 
 set(large "*.LargeAndLopsidedNodes/*:*.UpTo130Nodes/*:*.AThousandNodes/*")

@@ -82,7 +82,7 @@ void PlanRun::cut_into_pieces() {
 
   const plan::Pieces pieces = plan::pieces_for(block_ * element, schedule_->scratch_blocks);
   round_ = pieces.round;
-  piece_ = round_up(divide_up(block_, divide_up(block_ * element, pieces.longest)), line);
+  piece_ = std::min(round_up(block_, line), pieces.longest / element);
   pieces_ = divide_up(block_, piece_);
 }
 
