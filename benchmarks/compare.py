@@ -166,7 +166,8 @@ def row_of(point: Point) -> str:
     case, pair = point.case, point.pairs[point.rival]
     floor = f"{point.floor.ratio:10.0%}" if point.floor else ""
     times = f"{pair.peer_us:12.3f}{pair.tutti_us:12.3f}"
-    return f"{case.collective:<15}{case.buffers:<8}{case.bytes:>10}  {point.rival:<14}{times}{point.ratio:8.2f}{floor}"
+    what = f"{case.collective:<15}{case.buffers:<8}{case.bytes:>10}"
+    return f"{what}  {point.rival:<14}{times}{point.ratio:8.2f}{floor}"
 
 
 def compare(options: argparse.Namespace) -> None:
@@ -192,9 +193,8 @@ def compare(options: argparse.Namespace) -> None:
     show("\nGeometric mean of the ratios")
     for name, mean in means.items():
         show(f"  {name:<15}{mean:6.2f}")
-    show(
-        f"Worst point: {worst.case.collective} of {worst.case.bytes} {worst.case.buffers} bytes, {worst.ratio:.2f}"
-    )
+    case = worst.case
+    show(f"Worst point: {case.collective} of {case.bytes} {case.buffers} bytes, {worst.ratio:.2f}")
 
     skip_crowd = options.no_oversubscribed or options.tcp
     crowded = None if skip_crowd else measure_crowded(options.build, options.trials)

@@ -11,13 +11,13 @@ from pathlib import Path
 from compare import Failure, output_of, positive
 
 TYPES = ("float", "bfloat16", "half")
-# Sizes, how many calls are timed at each, and how many are checked. The largest takes the same path as the one
-# before it, and making its test data would take most of the time.
+# Sizes, how many calls are timed at each, and how many are checked. The largest takes the same path as the
+# one before it, and making its test data would take most of the time.
 RANGES = (("8", "4K", 2000, 1), ("32K", "2M", 100, 1), ("16M", "16M", 10, 1), ("256M", "256M", 2, 0))
 
 
 def times_of(options: argparse.Namespace, data_type: str) -> dict[int, float]:
-    times = {}
+    times: dict[int, float] = {}
     for first, last, calls, checks in RANGES:
         flags = f"--device cpu --ranks {options.ranks} -d {data_type} -b {first} -e {last} -f 8"
         flags += f" -w {calls // 5 + 1} -n {calls} -c {checks} -a 3 --json"

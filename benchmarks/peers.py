@@ -12,7 +12,7 @@ ON_HOST = str(SUPPORT / "on-host")
 
 @dataclass(frozen=True)
 class Mpi:
-    """An installation, and the flags that bind its ranks to cores and keep its traffic inside this machine."""
+    """An installation, and the flags that bind its ranks to cores and keep its traffic on this machine."""
 
     program: str
     launcher: str
@@ -26,8 +26,8 @@ class Mpi:
 OPEN_MPI_NODE = "--allow-run-as-root --map-by core --bind-to core"
 # on-host binds the ranks.
 OPEN_MPI_TCP = (
-    "--allow-run-as-root --bind-to none --host {hosts} --mca plm_rsh_no_tree_spawn 1 --mca plm_rsh_agent {agent}"
-    " -x NCCL_SOCKET_IFNAME -x NCCL_IB_DISABLE"
+    "--allow-run-as-root --bind-to none --host {hosts} --mca plm_rsh_no_tree_spawn 1"
+    " --mca plm_rsh_agent {agent} -x NCCL_SOCKET_IFNAME -x NCCL_IB_DISABLE"
 )
 MPICH_NODE = (
     "-launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -bind-to core"

@@ -72,9 +72,8 @@ def size_of(point: Any) -> str:
 
 
 def print_tables(document: Any) -> None:
-    print(
-        "| Collective | Geometric mean | Lowest | Share of the floor | Where a peer wins |\n|---|---|---|---|---|"
-    )
+    print("| Collective | Geometric mean | Lowest | Share of the floor | Where a peer wins |")
+    print("|---" * 5 + "|")
     for name, points in (by_collective(document) | {"all five": document["points"]}).items():
         mean = statistics.geometric_mean(point["ratio"] for point in points)
         floors = [
