@@ -6,7 +6,7 @@
 namespace tutti::plan {
 
 /// Those that have plans, which are the first values of Collective.
-inline constexpr int collective_count = 8;
+inline constexpr int planned_collectives = 8;
 
 /// Whether the buffers are cut into Plan::parts blocks.
 constexpr bool has_parts(Collective collective) {

@@ -107,7 +107,7 @@ class Reader {
 
   int read_collective(std::string_view word) const {
     std::string known;
-    for (int index = 0; index < collective_count; ++index) {
+    for (int index = 0; index < planned_collectives; ++index) {
       const std::string name = plain(name_of(static_cast<Collective>(index)));
       if (plain(word) == name) return index;
       append(known, name);
@@ -144,7 +144,7 @@ class Reader {
 
   std::string_view value_;
   std::optional<Set> general_;
-  std::array<std::optional<Set>, collective_count> particular_;
+  std::array<std::optional<Set>, planned_collectives> particular_;
   std::string dropped_;
 };
 
@@ -158,7 +158,7 @@ Preferences read_preferences(std::string_view nccl_algo, bool deterministic,
                              std::vector<std::string>& warnings) {
   const Reader reader(nccl_algo);
   Preferences preferences;
-  for (int index = 0; index < collective_count; ++index) {
+  for (int index = 0; index < planned_collectives; ++index) {
     const auto collective = static_cast<Collective>(index);
     preferences.excluded[index] =
         algorithms_where(implements, collective) & ~reader.allowed_for(collective, deterministic);

@@ -15,7 +15,7 @@ namespace tutti::plan {
 /// bytes.
 struct Preferences {
   /// For each collective, a bit for each algorithm.
-  std::array<std::uint8_t, collective_count> excluded{};
+  std::array<std::uint8_t, planned_collectives> excluded{};
 
   bool allows(Algorithm algorithm, Collective collective) const;
   bool operator==(const Preferences&) const = default;

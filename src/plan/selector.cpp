@@ -9,7 +9,7 @@ namespace tutti::plan {
 
 Selector::Selector(const NodeMap& map, Preferences preferences, Fabric fabric)
     : census_(map), fabric_(fabric) {
-  for (int index = 0; index < collective_count; ++index) {
+  for (int index = 0; index < planned_collectives; ++index) {
     const auto collective = static_cast<Collective>(index);
     for (const Algorithm algorithm : all_algorithms) {
       if (!preferences.allows(algorithm, collective)) continue;

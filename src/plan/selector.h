@@ -40,7 +40,7 @@ class Selector {
 
   Census census_;
   Fabric fabric_;
-  std::array<std::vector<Candidate>, collective_count> candidates_;
+  std::array<std::vector<Candidate>, planned_collectives> candidates_;
 };
 
 }  // namespace tutti::plan

@@ -36,7 +36,7 @@ struct Method {
 
 inline std::vector<Method> all_methods() {
   std::vector<Method> methods;
-  for (int index = 0; index < collective_count; ++index) {
+  for (int index = 0; index < planned_collectives; ++index) {
     const auto collective = static_cast<Collective>(index);
     for (const Algorithm algorithm : all_algorithms) {
       if (implements(algorithm, collective)) methods.push_back({algorithm, collective});

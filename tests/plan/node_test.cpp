@@ -24,6 +24,14 @@ TEST(Caches, TheSharedOneIsThatOfOneDie) {
 }
 #endif
 
+TEST(Roles, CoverMessagesToo) {
+  static_assert(roles.size() > static_cast<std::size_t>(Collective::receive));
+  const Role sender = role_of({.collective = Collective::send}, 1);
+  EXPECT_TRUE(sender.sends && !sender.receives);
+  const Role receiver = role_of({.collective = Collective::receive}, 1);
+  EXPECT_TRUE(receiver.receives && !receiver.sends);
+}
+
 TEST(HostTuning, StringMovesTakeThePlaceOfSingleCopyWhereTheyAreFaster) {
   const HostTuning plain = host_tuning(2, {}, {});
   EXPECT_EQ(plain.string_move_from, never);
