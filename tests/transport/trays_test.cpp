@@ -1,6 +1,7 @@
 #include "transport/shm/trays.h"
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 #include <vector>
 
@@ -59,8 +60,10 @@ TEST(Trays, NoPieceIsOverwrittenAndARankThatHasReadAllMayWrite) {
         if (writes) {
           std::fill_n(ends[rank].between(rank, peer, next.position), next.bytes, mark(index, rank, peer));
         } else {
+          // The sanitizers check a call of memcmp at once, and a loop byte by byte.
           const std::byte* data = ends[rank].between(peer, rank, next.position);
-          ASSERT_EQ(std::count(data, data + next.bytes, mark(index, peer, rank)), next.bytes);
+          ASSERT_EQ(*data, mark(index, peer, rank));
+          ASSERT_EQ(std::memcmp(data, data + 1, next.bytes - 1), 0);
         }
       }
       if (!writes) ends[rank].take(next.end());
