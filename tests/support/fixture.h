@@ -55,7 +55,8 @@ class SoftRoceTest : public RankTest {
   void SetUp() override;
 };
 
-/// For EXPECT_TRUE: `result` is `expected`, and the last error's text has each of `words`.
+/// For EXPECT_TRUE: `result` is `expected`, and the last error's text has each of `words`. A process has one
+/// such text, so ranks that are threads need a barrier between failures with different words.
 testing::AssertionResult fails_with(ncclResult_t result, ncclResult_t expected,
                                     std::initializer_list<std::string_view> words = {});
 

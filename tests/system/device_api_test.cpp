@@ -161,10 +161,12 @@ TEST_P(DeviceApi, WindowsThatKernelsCannotReachAreRefused) {
       const Registration registration(comm.get(), region, Registering::windows);
       EXPECT_TRUE(fails_with(tuttiWinGetDeviceWindow(comm.get(), registration.window(), &window),
                              ncclInvalidUsage, {"window #1 of rank 1", "ncclMemAlloc"}));
-      EXPECT_TRUE(
-          fails_with(tuttiWinGetDeviceWindow(comm.get(), nullptr, &window), ncclInvalidArgument, {"win"}));
+      crew.barrier();
+      EXPECT_TRUE(fails_with(tuttiWinGetDeviceWindow(comm.get(), nullptr, &window), ncclInvalidArgument,
+                             {"win has been deregistered, or was not registered"}));
+      crew.barrier();
       EXPECT_TRUE(fails_with(tuttiWinGetDeviceWindow(comm.get(), registration.window(), nullptr),
-                             ncclInvalidArgument, {"window"}));
+                             ncclInvalidArgument, {"window is NULL"}));
       check_each(crew, comm, {{.count = 5}});
     }
     crew.set_environment("NCCL_P2P_DISABLE", "1");
