@@ -93,9 +93,12 @@ def work(rank: int, options: argparse.Namespace, folder: str) -> None:
     show("DDP step", compare({name: ddp_step_on(groups[name]) for name in BACKENDS}, 3 * options.trials))
     if rank == 0:
         print(
-            f"# All-reduce: geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}"
+            f"# All-reduce: geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}",
+            flush=True,
         )
     dist.destroy_process_group()
+    # Gloo's threads outlive that, and abort the process if they free a tensor while the interpreter shuts down.
+    os._exit(0)
 
 
 def main() -> None:
