@@ -1,6 +1,7 @@
 #include "cuda/collectives.h"
 
 #include "cuda/spread.h"
+#include "plan/node.h"
 #include "plan/shape.h"
 
 namespace tutti::cuda {
@@ -98,8 +99,7 @@ Launch Collectives::plan_alone(const Planned& planned) const {
 /// expect a direct pass in every call.
 void Collectives::expose(const Planned& planned, Launch& launch) const {
   auto& parameters = std::get<CollectiveLaunch>(launch.parameters);
-  const Collective collective = planned.call->signature.collective;
-  const bool pushes = collective == Collective::all_reduce || collective == Collective::reduce;
+  const bool pushes = plan::can_take_two_shots(planned.call->signature.collective);
   std::shared_ptr<const Exposure> input;
   std::shared_ptr<const Exposure> output;
   if (!planned.input.empty()) {

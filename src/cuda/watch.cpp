@@ -5,6 +5,7 @@
 
 #include "base/thread.h"
 #include "cuda/berth.h"
+#include "plan/node.h"
 
 namespace tutti::cuda {
 namespace {
@@ -20,10 +21,8 @@ Word load(Word& word) {
 
 /// The advice that would lead to a collective's method.
 Advice method_of(const Mark& mark) {
-  const bool has_shapes =
-      mark.collective() == Collective::all_reduce || mark.collective() == Collective::reduce;
   const Advice::Shape shape = (mark.kind & Mark::two_shots) != 0 ? Advice::Shape::ring : Advice::Shape::tree;
-  return {has_shapes ? shape : Advice::Shape::none,
+  return {plan::can_take_two_shots(mark.collective()) ? shape : Advice::Shape::none,
           static_cast<std::uint8_t>((mark.kind % Mark::two_shots >> Mark::method_shift) + 1)};
 }
 

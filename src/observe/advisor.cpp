@@ -5,17 +5,10 @@
 #include "plan/node.h"
 
 namespace tutti::observe {
-namespace {
-
-bool has_two_shapes_on_a_node(Collective collective) {
-  return collective == Collective::all_reduce || collective == Collective::reduce;
-}
-
-}  // namespace
 
 plugin::Tuner::Costs Advisor::costs_on_one_node(const Call& call) const {
   const Collective collective = call.signature.collective;
-  if (!has_two_shapes_on_a_node(collective))
+  if (!plan::can_take_two_shots(collective))
     return {.ring = selector_.choose(collective, call.bytes()).seconds};
   // One shot posts the buffer and reads all ranks'. Two shots post it, reduce a slice of each, and collect
   // it.
@@ -37,7 +30,7 @@ Advice Advisor::advise(plugin::Tuner& tuner, const Call& call) const {
                    : plugin::Tuner::Costs{selector_.predict(plan::Algorithm::tree, collective, call.bytes()),
                                           selector_.predict(plan::Algorithm::ring, collective, call.bytes())};
   Advice advice = tuner.advise(collective, call.bytes() * (spreads ? ranks_ : 1), costs);
-  if (is_one_node_ && !has_two_shapes_on_a_node(collective)) advice.shape = Advice::Shape::none;
+  if (is_one_node_ && !plan::can_take_two_shots(collective)) advice.shape = Advice::Shape::none;
   advice.blocks =
       is_one_node_ && is_on_cuda(call) ? std::min<std::uint8_t>(advice.blocks, plan::max_lanes) : 0;
   return advice;
@@ -47,7 +40,7 @@ int Advisor::algorithm_of(const Call& call) const {
   namespace abi = plugin::abi;
   const Advice::Shape shape = call.advice.shape;
   if (shape != Advice::Shape::none) return shape == Advice::Shape::tree ? abi::tree : abi::ring;
-  if (is_one_node_ && !has_two_shapes_on_a_node(call.signature.collective)) return abi::ring;
+  if (is_one_node_ && !plan::can_take_two_shots(call.signature.collective)) return abi::ring;
   // It is chosen later, by the CUDA path.
   if (is_on_cuda(call)) return -1;
   if (is_one_node_)

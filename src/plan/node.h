@@ -19,6 +19,11 @@ enum class NodeAlgorithm : std::uint8_t {
   two_shot,
 };
 
+/// Whether a collective can take two shots, as well as one.
+constexpr bool can_take_two_shots(Collective collective) {
+  return collective == Collective::all_reduce || collective == Collective::reduce;
+}
+
 /// A threshold that no call reaches.
 inline constexpr std::size_t never = ~std::size_t{0};
 
@@ -31,8 +36,7 @@ constexpr NodeAlgorithm choose_algorithm(const Call& call, int ranks, std::size_
       call.advice.shape != Advice::Shape::none && two_shot_from != 0 && two_shot_from != never;
   const bool large = is_advised ? call.advice.shape == Advice::Shape::ring
                                 : call.signature.count * size_of(call.signature.type) >= two_shot_from;
-  return large && collective != Collective::reduce_scatter ? NodeAlgorithm::two_shot
-                                                           : NodeAlgorithm::one_shot;
+  return large && can_take_two_shots(collective) ? NodeAlgorithm::two_shot : NodeAlgorithm::one_shot;
 }
 
 struct Caches {
