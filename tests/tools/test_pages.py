@@ -99,6 +99,20 @@ def test_500_nodes(browser, show, tmp_path):
     assert browser.evaluate("document.querySelectorAll('*').length") < 25_000
 
 
+@pytest.mark.parametrize(
+    "busbw, shown", [(0.00123, "<0.01"), (0.0123, "0.01"), (0.456, "0.46"), (45.67, "45.7"), (1234, "1234")]
+)
+def test_a_figure_fits_its_cell_of_the_map(browser, show, tmp_path, busbw, shown):
+    runs = "".join(table((f"node{n}", f"node{(n + 1) % 3}"), busbw) for n in range(3))
+    show(f"report {save(tmp_path, 'pairs.log', runs)}")
+    assert browser.texts(".map .on-light") == [shown] * 6
+    figure, cell = (
+        browser.evaluate(f"document.querySelector('.map .{kind}').getBBox().width")
+        for kind in ("on-light", "cell")
+    )
+    assert figure < cell
+
+
 @pytest.mark.parametrize("width", [1200, 400])
 def test_the_sweeps_of_validate_have_error_bars(browser, show, tmp_path, width):
     config = save(tmp_path, "small.yaml", "sizes: {largest: 64K}")

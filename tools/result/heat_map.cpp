@@ -86,6 +86,12 @@ std::string rings(const PairMatrix& matrix, double side) {
   return svg;
 }
 
+/// A cell has room for five characters.
+std::string short_figure(double busbw) {
+  if (busbw < 0.01) return "&lt;0.01";
+  return busbw < 1 ? text("{:.2f}", busbw) : busbw < 100 ? text("{:.3g}", busbw) : text("{:.0f}", busbw);
+}
+
 /// On a small map, each cell has a frame, a tip and its number.
 std::string marks(const PairMatrix& matrix, double side) {
   std::string svg;
@@ -100,7 +106,7 @@ std::string marks(const PairMatrix& matrix, double side) {
       const std::size_t shade = shade_of(pair);
       const std::string figure = shade == 5   ? "fail"
                                  : shade == 4 ? "cut"
-                                 : pair.busbw ? text("{:.3g}", *pair.busbw)
+                                 : pair.busbw ? short_figure(*pair.busbw)
                                               : "";
       svg += text(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", shade >= 3 ? "on-dark" : "on-light",
                   x + side / 2, y + side / 2 + 4, figure);
