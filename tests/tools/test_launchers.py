@@ -1,6 +1,7 @@
 """`tutti bench` under the real mpirun and srun, with no flag that tells it of them."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -93,6 +94,18 @@ def test_validate_takes_the_processes_of_a_node_for_its_ranks(launcher: str) -> 
         launch(f"{launcher} {VALIDATE} --quick --json --steps collectives", TUTTI_SECRET="hush")
     )
     assert (errors(result), result["facts"]["nodes"], result["runs"][0]["ranks"]) == ([], 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("before", "in_colour"),
+    [("", True), ("NO_COLOR=1", False), (OPEN_MPI, False)],
+    ids=["alone", "off", "mpirun"],
+)
+def test_colour_is_for_terminals_that_are_not_mpiruns(before: str, in_colour: bool) -> None:
+    validate = f"{before} {VALIDATE} --quick --steps inventory"
+    done = launch(f"script --quiet --return --command {shlex.quote(validate)} /dev/null")
+    assert done.returncode == 0, done.stdout
+    assert bool(re.search(r"\x1b\[[\d;]+m", done.stdout)) == in_colour
 
 
 def test_validate_names_the_rank_whose_death_makes_mpirun_end_the_job(tmp_path: Path) -> None:

@@ -36,7 +36,6 @@ rank() {
   shift 3
   unset WORLD_SIZE
   export OMPI_COMM_WORLD_SIZE=$size # So the workers that were left out count as missing.
-  export NO_COLOR=1 # mpirun gives it a terminal, but the output goes to a log.
   trap '' USR1
   { [[ -z $volume ]] || { cd "$volume" && mkdir -p "$folder"; } && exec "$@"; } &
   pid=$!

@@ -16,6 +16,13 @@
 namespace tutti::result {
 namespace {
 
+bool wants_colour() {
+  // Open MPI gives each process a terminal, even when its own output goes to a file.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return false;
+  const char* no_colour = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+}
+
 [[noreturn]] void cannot_write(std::string_view name, int error) {
   throw UsageError(text("cannot write {}: {}", name, std::strerror(error)));
 }
@@ -117,9 +124,7 @@ void publish(const Document& document, const Output& output) {
 void present(const Document& document, const Output& output) {
   // The files come first: a reader of standard output, such as head, may end this process.
   write_document(document, output);
-  const char* no_colour = std::getenv("NO_COLOR");
-  const bool in_colour = isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
-  if (!output.json) print(to_text(document, in_colour));
+  if (!output.json) print(to_text(document, wants_colour()));
 }
 
 }  // namespace tutti::result
