@@ -52,7 +52,9 @@ def test_a_planted_slow_rank_is_named_and_fails_its_gate(tmp_path, backend, para
 @needs_root
 def test_a_healthy_job_under_torchrun_blames_no_one(tmp_path):
     agent = f"{shlex.quote(PYTHON)} -m torch.distributed.run --nproc-per-node 2 -m tutti.train"
-    command = isolated(f"{agent} --device cpu --backend tutti --output {tmp_path}/traces")
+    # One core of a virtual machine can be a third slower than another, which makes a true straggler.
+    on_one_core = f"taskset --cpu-list {min(os.sched_getaffinity(0))}"
+    command = isolated(f"{on_one_core} {agent} --device cpu --backend tutti --output {tmp_path}/traces")
     done = launch(command, **FROM_BUILD)
     assert done.returncode == 0, done.stderr
     gates = save_gates(tmp_path, min_compute_ratio=0.01, max_time_variance_ratio=0.2)
