@@ -97,7 +97,7 @@ def work(rank: int, options: argparse.Namespace, folder: str) -> None:
             flush=True,
         )
     dist.destroy_process_group()
-    # Gloo's threads outlive that, and abort the process if they free a tensor while the interpreter shuts down.
+    # Gloo's threads outlive that, and abort the process if they free a tensor during Python's shutdown.
     os._exit(0)
 
 

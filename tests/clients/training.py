@@ -188,7 +188,7 @@ for way in WAYS:
 dist.destroy_process_group()
 if RANK == 0:
     print(json.dumps(results), flush=True)
-# A device mesh keeps Gloo's threads alive, and one that frees its last tensor while the interpreter shuts down
-# aborts the process. Other backends must come through the shutdown.
+# A device mesh keeps Gloo's threads alive, and one that frees its last tensor while the interpreter shuts
+# down aborts the process. Other backends must come through the shutdown.
 if BACKEND == "gloo":
     os._exit(0)
