@@ -179,8 +179,9 @@ void Setup::settle(bool through_host) {
   tuning_ = plan::device_tuning(team_.ranks, situation, settings);
   team_.first_step = settings.first_step;
   team_.lane_bytes = static_cast<std::uint32_t>(tuning_.lane_bytes);
+  team_.spare_bytes = static_cast<std::uint32_t>(tuning_.spare_bytes);
   team_.slot_bytes = static_cast<std::uint32_t>(tuning_.slot_bytes);
-  team_.slots = static_cast<std::uint32_t>(flags_bytes + 2 * tuning_.lane_bytes * tuning_.lanes);
+  team_.slots = static_cast<std::uint32_t>(flags_bytes + tuning_.all_lanes_bytes());
   team_.mailboxes = team_.slots + plan::slot_count * team_.slot_bytes;
   team_.peer_lane_bytes = static_cast<std::uint32_t>(tuning_.peer_lane_bytes);
   team_.peer_lanes = tuning_.peer_lanes;

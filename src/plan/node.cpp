@@ -136,8 +136,12 @@ DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const No
   tuning.peer_lanes = std::min(tuning.lanes, ranks <= 8 ? std::max(max_peer_lanes, tuning.least_lanes) : 8);
   tuning.lane_grain = 16 * KiB;
   tuning.slot_bytes = situation.through_host ? 4 * KiB : tuning.lane_grain;
-  // Both kinds of staging have two halves, one being filled while the other is read.
-  tuning.lane_bytes = round_down((staging - slot_count * tuning.slot_bytes) / 2 / tuning.lanes, line_pair);
+  // Both kinds of staging have two halves, one being filled while the other is read. A lane's half has a
+  // place for each rank, and its spare is one more. Where streams wait, no kernel runs during a barrier to
+  // use it.
+  const std::size_t spares = situation.gated ? 0 : 1;
+  const std::size_t room = (staging - slot_count * tuning.slot_bytes) / tuning.lanes;
+  tuning.lane_bytes = round_down(room * ranks / (2 * ranks + spares), line_pair);
   // Inside one GPU, staging that stays in the cache halves the traffic to memory. All of it stays while it
   // takes up to three eighths of the cache, and is worth the further barriers unless they come too thick.
   const std::size_t cached = std::bit_floor(situation.cache_bytes / 8 * 3 / 2 / tuning.lanes);
@@ -145,6 +149,7 @@ DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const No
   const std::size_t wanted = cached / ranks < tuning.lane_grain ? cached / 2 * 3 : cached;
   if (situation.shared_gpu && !situation.gated && !situation.through_host && cached >= 4 * tuning.lane_grain)
     tuning.lane_bytes = std::min(tuning.lane_bytes, wanted);
+  tuning.spare_bytes = round_down(spares * tuning.lane_bytes / ranks, line_pair);
   tuning.peer_lane_bytes = round_down(peer_staging / 2 / peers / tuning.peer_lanes, line_pair);
 
   // One shot reads every peer's whole buffer, and two shots pay for one more barrier. Between two ranks, two

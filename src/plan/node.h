@@ -138,6 +138,12 @@ struct DeviceTuning {
   /// What one lane stages between two barriers, and in one message to a peer.
   std::size_t lane_bytes;
   std::size_t peer_lane_bytes;
+  /// A lane's third place for a result of two shots, which lets it copy results during a barrier. It may be
+  /// 0.
+  std::size_t spare_bytes;
+
+  /// The staging of all lanes: two halves each, and the spare.
+  std::size_t all_lanes_bytes() const { return (2 * lane_bytes + spare_bytes) * lanes; }
 };
 DeviceTuning device_tuning(int ranks, const DeviceSituation& situation, const NodeSettings& settings);
 

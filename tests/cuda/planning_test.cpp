@@ -54,7 +54,7 @@ TEST(Situation, AllRanksOnAGpuFitOnItAtOnce) {
 void expect_fit(int ranks, const plan::DeviceSituation& situation) {
   const plan::DeviceTuning tuning = plan::device_tuning(ranks, situation, {});
   const bool host = situation.through_host;
-  ASSERT_LE(2 * tuning.lane_bytes * tuning.lanes + plan::slot_count * tuning.slot_bytes,
+  ASSERT_LE(tuning.all_lanes_bytes() + plan::slot_count * tuning.slot_bytes,
             host ? plan::host_collective_staging : plan::device_collective_staging);
   ASSERT_LE(2 * tuning.peer_lane_bytes * tuning.peer_lanes * (ranks - 1),
             host ? plan::host_peer_staging : plan::device_peer_staging);
@@ -69,6 +69,7 @@ void expect_fit(int ranks, const plan::DeviceSituation& situation) {
       ASSERT_LE(launch.blocks, tuning.lanes);
       ASSERT_EQ(job.cut.piece % 16, 0);
       ASSERT_LE(job.cut.piece * (job.send_blocks ? ranks : 1), tuning.lane_bytes);
+      ASSERT_TRUE(!job.two_shot || job.cut.piece <= tuning.spare_bytes);
       ASSERT_GE(std::size_t{job.cut.rounds} * launch.blocks * job.cut.piece, job.cut.block);
       ASSERT_GE(job.cut.block * (job.two_shot ? ranks : 1), bytes);
     }

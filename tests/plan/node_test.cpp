@@ -96,7 +96,7 @@ TEST(DeviceTuning, RanksThatRunOnOneGpuStageWithinItsCache) {
   const auto staged = [](std::size_t cache, bool gated) {
     const DeviceTuning tuning = device_tuning(
         4, {.multiprocessors = 33, .cache_bytes = cache / 4, .shared_gpu = true, .gated = gated}, {});
-    return 2 * tuning.lane_bytes * tuning.lanes * 4;
+    return tuning.all_lanes_bytes() * 4;
   };
   EXPECT_LE(staged(50 * MiB, false), 20 * MiB);
   // Barriers would come too thick, or cost a switch of the GPU each.

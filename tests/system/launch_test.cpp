@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/sizes.h"
+#include "plan/node.h"
 #include "support/checker.h"
 #include "support/fixture.h"
 #include "support/graph.h"
@@ -61,6 +62,27 @@ TEST_P(Launches, KeepToTheLimitsOnBlocks) {
     EXPECT_EQ(range_of(5, 8, {{.count = 5000}}), std::pair(5, 5));
     crew.set_environment("NCCL_MAX_CTAS", "1");
     EXPECT_EQ(range_of(5, 8, large), std::pair(1, 1));
+  });
+}
+
+/// Where the first result is staged depends on the number of rounds. A broadcast's root then fills a whole
+/// half at once, while its peers may still be collecting.
+TEST_P(Launches, OfAnyNumberOfRoundsMayFollowEachOther) {
+  constexpr int ranks = 3;
+  run(ranks, [](Crew& crew) {
+    // Rounds are shortest in the host's memory.
+    crew.set_environment("NCCL_P2P_DISABLE", "1");
+    crew.set_environment("NCCL_MAX_CTAS", "2");
+    const Communicator comm(crew);
+    const plan::DeviceTuning tuning = plan::device_tuning(ranks, {.through_host = true}, {});
+    const std::size_t most_of_a_round = tuning.lane_bytes / sizeof(float) / 8 * 7;
+    Cases cases;
+    for (std::size_t rounds = 1; rounds <= 4; ++rounds) {
+      const int root = static_cast<int>(rounds % ranks);
+      cases.push_back({.count = rounds * most_of_a_round, .in_place = rounds % 2 == 0, .data_seed = rounds});
+      cases.push_back({.operation = Operation::broadcast, .count = most_of_a_round, .root = root});
+    }
+    Checker(crew, cases).check(comm, cases);
   });
 }
 

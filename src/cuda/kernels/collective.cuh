@@ -20,14 +20,15 @@ class CollectiveLane {
 
   /// Broadcast, all-gather, gather, scatter and all-to-all.
   __device__ __forceinline__ void move() {
-    run([this](std::uint32_t segment) {
+    const auto work = [this](std::uint32_t segment) {
       if (course_.mode == Mode::direct) {
         for (std::uint32_t round = 0; goes_on(round); ++round) DirectPass(launch_).move(round);
         return;
       }
       if (segment < job_.cut.rounds) staging().stage(segment, /*keeps_own=*/true, PlainCopier());
       if (segment >= 1) staging().collect(segment - 1);
-    });
+    };
+    run(work, [](std::uint32_t) {});
   }
 
   /// All-reduce, reduce and reduce-scatter.
@@ -50,7 +51,7 @@ class CollectiveLane {
   /// Both methods share one call of `combiner`, which is most of a kernel's code.
   template <typename Copier, typename Combiner>
   __device__ __forceinline__ void reduce_with(const Copier& copier, const Combiner& combiner) {
-    run([&](std::uint32_t segment) {
+    const auto work = [&](std::uint32_t segment) {
       const bool direct = course_.mode == Mode::direct;
       const std::uint32_t rounds = job_.cut.rounds;
       if (!direct && segment < rounds) staging().stage(segment, /*keeps_own=*/false, copier);
@@ -60,12 +61,19 @@ class CollectiveLane {
         const Sum sum = direct ? DirectPass(launch_).sum(index, is_ragged_) : staging().sum(segment - 1);
         if (sum.to.first != nullptr) combiner(sum);
       }
-      if (segment >= 2 && job_.two_shot) staging().collect(segment - 2);
+      // No barrier follows the last segment.
+      if (segment >= 2 && job_.two_shot && (segment > rounds || !staging().collects_late()))
+        staging().collect(segment - 2);
+    };
+    run(work, [this](std::uint32_t segment) {
+      if (segment >= 2 && staging().collects_late()) staging().collect(segment - 2, /*is_late=*/true);
     });
   }
 
-  template <typename Segment>
-  __device__ __forceinline__ void run(const Segment& work) {
+  /// Each segment does its `work`, arrives at the next barrier, and does its `late_work` before it waits
+  /// there.
+  template <typename Work, typename LateWork>
+  __device__ __forceinline__ void run(const Work& work, const LateWork& late_work) {
     LaneState& state = team_.lane_states[blockIdx.x];
     const Stretch stretch = launch_.stretch;
     barriers_ = state.barriers;
@@ -90,6 +98,7 @@ class CollectiveLane {
         break;
       }
       arrive();
+      late_work(course_.segment);
       if (course_.segment++ == 0 && measures_delay(launch_.call))
         state.arrived_at = arrived_at_ = nanoseconds();
       if (!stretch.ends) break;

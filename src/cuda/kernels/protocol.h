@@ -218,6 +218,7 @@ struct Team {
   std::uint32_t mailboxes;
   std::uint32_t slot_bytes;
   std::uint32_t lane_bytes;
+  std::uint32_t spare_bytes;
   std::uint32_t peer_lane_bytes;
   int peer_lanes;
   int rank;
