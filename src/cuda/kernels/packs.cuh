@@ -101,10 +101,10 @@ __device__ __forceinline__ void for_each_pack(std::uint32_t bytes, std::uintptr_
     for (; offset + (Depth - 1) * stride + pack_bytes <= bytes; offset += Depth * stride) {
       work.template run<true, Depth>(offset, pack_bytes);
     }
-    if constexpr (Depth > 2) {
-      if (offset + stride + pack_bytes <= bytes) {
-        work.template run<true, 2>(offset, pack_bytes);
-        offset += 2 * stride;
+    if constexpr (constexpr int half = Depth / 2; half != 0) {
+      if (offset + (half - 1) * stride + pack_bytes <= bytes) {
+        work.template run<true, half>(offset, pack_bytes);
+        offset += half * stride;
       }
     }
   }

@@ -83,9 +83,12 @@ struct Reduction {
   template <bool Whole, int Depth>
   __device__ __forceinline__ void run(std::uint32_t offset, std::uint32_t bytes) const {
     Total<Type, Op> totals[Depth];
-    take_two<true, Whole>(totals, 0, offset, bytes);
+    // Four loads are in flight where registers allow. Many ranks have short runs, of one pack to a thread.
+    constexpr int width = Whole && size_of(Type) > 1 ? 4 / Depth : 2;
+    take<true, Whole, width>(totals, 0, offset, bytes);
 #pragma unroll 1
-    for (int rank = 2; rank < from.ranks; rank += 2) take_two<false, Whole>(totals, rank, offset, bytes);
+    for (int rank = width; rank < from.ranks; rank += width)
+      take<false, Whole, width>(totals, rank, offset, bytes);
     Pack results[Depth];
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
@@ -104,22 +107,28 @@ struct Reduction {
     }
   }
 
-  /// Loads from `rank` and the next before it uses either.
-  template <bool First, bool Whole, int Depth>
-  __device__ __forceinline__ void take_two(Total<Type, Op> (&totals)[Depth], int rank, std::uint32_t offset,
-                                           std::uint32_t bytes) const {
-    const bool has_next = First || rank + 1 < from.ranks;
-    Pack packs[Depth][2]{};
+  /// Loads from up to `Width` ranks, from `first` on, before it uses any.
+  template <bool First, bool Whole, int Width, int Depth>
+  __device__ __forceinline__ void take(Total<Type, Op> (&totals)[Depth], int first, std::uint32_t offset,
+                                       std::uint32_t bytes) const {
+    const auto exists = [&](int next) { return next < (First ? 2 : 1) || first + next < from.ranks; };
+    Pack packs[Depth][Width]{};
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
       const std::uint32_t at = offset + index * blockDim.x * pack_bytes;
-      packs[index][0] = load_pack<Whole>(from.of(rank) + at, bytes, rank == from.rank);
-      if (has_next) packs[index][1] = load_pack<Whole>(from.of(rank + 1) + at, bytes, rank + 1 == from.rank);
+#pragma unroll
+      for (int next = 0; next < Width; ++next) {
+        if (exists(next))
+          packs[index][next] = load_pack<Whole>(from.of(first + next) + at, bytes, first + next == from.rank);
+      }
     }
 #pragma unroll
     for (int index = 0; index < Depth; ++index) {
       totals[index].template take<First>(packs[index][0]);
-      if (has_next) totals[index].template take<false>(packs[index][1]);
+#pragma unroll
+      for (int next = 1; next < Width; ++next) {
+        if (exists(next)) totals[index].template take<false>(packs[index][next]);
+      }
     }
   }
 };
