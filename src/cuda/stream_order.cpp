@@ -48,6 +48,14 @@ bool StreamOrder::take_turn() {
   return turn_ != Turn::awaited;
 }
 
+std::unique_lock<std::timed_mutex> StreamOrder::guard_launch() {
+  // Some programs make a stream for each call. Forgetting one costs only a lock.
+  constexpr std::size_t most_remembered = 256;
+  if (used_streams_.size() > most_remembered) used_streams_.clear();
+  if (is_capturing() || !used_streams_.insert(track_.id).second) return {};
+  return traffic_->exclude_first_launches();
+}
+
 void StreamOrder::leave(std::span<const CUstream> callers) {
   if (turn_ != Turn::needless) {
     // Even a failure must let the next communicator go on.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "base/settings.h"
@@ -26,6 +27,9 @@ class StreamOrder {
   /// communicators that entered earlier have left, and the stream then waits for them too.
   bool take_turn();
 
+  /// To be held during each launch. It locks nothing but for the rank's first on a stream.
+  [[nodiscard]] std::unique_lock<std::timed_mutex> guard_launch();
+
   /// Makes all of `callers`, and the rank's later launches, wait for the stream.
   void leave(std::span<const CUstream> callers);
 
@@ -50,6 +54,7 @@ class StreamOrder {
   /// Carries a wait from one stream to another.
   Event relay_;
   std::shared_ptr<Traffic> traffic_;
+  std::set<cuuint64_t> used_streams_;
 
   /// Between enter() and leave().
   Track track_{};

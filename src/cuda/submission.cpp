@@ -66,6 +66,7 @@ Progress StreamSubmission::advance() {
     order_.leave(callers_);
     return {.done = true};
   }
+  const auto guard = order_.guard_launch();
   if (issue(launches_[next_])) ++next_;
   return {.moved = true};
 }

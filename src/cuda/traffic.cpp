@@ -20,6 +20,12 @@ void Traffic::remove(const Sequence& rank) {
   ranks_.erase(&rank);
 }
 
+std::unique_lock<std::timed_mutex> Traffic::exclude_first_launches() {
+  // A launch that takes this long is blocked, as by a full queue, and may be waiting for the caller's.
+  constexpr std::chrono::milliseconds patience(100);
+  return {first_launch_, patience};
+}
+
 bool Traffic::is_shared(const void* communicator) const {
   return std::ranges::count_if(ranks_, [&](const auto& entry) { return entry.second == communicator; }) > 1;
 }

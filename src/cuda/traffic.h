@@ -34,10 +34,15 @@ class Traffic {
   void leave_queue(const Sequence& rank);
   Sequence& common() { return common_; }
 
+  /// To be held during a stream's first launch. The driver can put streams whose first launches coincide
+  /// behind one another, and then a kernel never starts if an earlier one waits for it.
+  [[nodiscard]] std::unique_lock<std::timed_mutex> exclude_first_launches();
+
  private:
   bool is_shared(const void* communicator) const;
 
   Sequence common_;
+  std::timed_mutex first_launch_;
   /// Guards the rest, and hands `common_` from one rank to the next.
   mutable std::mutex mutex_;
   std::map<const Sequence*, const void*> ranks_;

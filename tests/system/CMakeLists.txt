@@ -72,7 +72,7 @@ endif()
 # These need GPUs that reach each other's memory.
 set(reaching "InPlace*:Engines*:DeviceApi*")
 # These have one rank, or are about what happens inside a node.
-set(one_node "${reaching}:Launches.*:*ShareOneCore*:Leftovers.*:SingleCopy.*:StartUp.*:Config.*:InitAll.*:*OneRank*:*TheLogNamesThePath*")
+set(one_node "${reaching}:Launches*:*ShareOneCore*:Leftovers.*:SingleCopy.*:StartUp.*:Config.*:InitAll.*:*OneRank*:*TheLogNamesThePath*")
 set(across "${huge}:${networked}:${one_node}:ManyRanks.SixtyFour*:Footprint.*")
 if(TUTTI_SANITIZE STREQUAL "thread")
   system_run(Network.Threads "*/host_threads-${across}:ManyRanks.*" ENVIRONMENT TUTTI_TEST_HOSTS=2 TUTTI_TEST_EFFORT=3)

@@ -89,9 +89,12 @@ sweep() {
 # Large calls on windows, then small ones alone and in groups.
 time_windows_and_groups() {
   bench --ranks 2 -R 2 -b 256K -e 256M -f 4 --copy-floor && bench --ranks 4 -R 2 -b 256K -e 256M -f 4 --copy-floor &&
-    bench --ranks 2 -b 16 -e 1M -f 4 -n 640 && bench --ranks 2 -b 16 -e 1M -f 4 -n 10 -m 64 &&
+    bench --ranks 2 -b 16 -e 1M -f 4 -n 640 && bench --ranks 2 -b 16 -e 1M -f 4 -n 100 -m 64 &&
     limited "${PYTHON:-python3}" "$source/benchmarks/inspector_cost.py" --build "$build" --device cuda --sizes 1M --trials 3
 }
+
+# The example looks for the library where it was built.
+fused() { LD_LIBRARY_PATH=$build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} limited "$build/examples/fused_norm" "$1"; }
 
 # registered MODE runs the core tests with small registered buffers standing for large ones.
 registered() {
@@ -153,7 +156,7 @@ run_step() {
     speed) sweep speed --ranks 2 4 --trials 1 ;;
     speed-mps) under_mps sweep speed-mps ;;
     speed-windows) under_mps time_windows_and_groups ;;
-    fused) limited "$build/examples/fused_norm" 2 && limited "$build/examples/fused_norm" 4 ;;
+    fused) fused 2 && fused 4 ;;
     beside-gemm)
       under_mps limited "$build/bin/tutti" run -n 2 -- "${PYTHON:-python3}" "$source/benchmarks/beside_gemm.py"
       ;;

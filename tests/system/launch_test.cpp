@@ -86,6 +86,26 @@ TEST_P(Launches, OfAnyNumberOfRoundsMayFollowEachOther) {
   });
 }
 
+TUTTI_RANK_SUITE(LaunchesOfThreads, {Memory::cuda}, {Start::threads});
+
+/// A real driver stalls if the first launches of these streams coincide.
+TEST_P(LaunchesOfThreads, MayQueueOnNewStreamsAtOnce) {
+  run(8, [](Crew& crew) {
+    const Communicator comm(crew);
+    const Cases cases = {{.count = 5}, {.operation = Operation::all_gather, .count = 5}, {.count = 7}};
+    Checker checker(crew, cases);
+    for (int round = 0; round < 40; ++round) {
+      SpareStreams(crew).swap();
+      checker.prepare(with_new_data(cases, round));
+      gpu::synchronize(crew.ranks().front().stream.get());
+      crew.barrier();
+      checker.issue(comm);
+      checker.verify();
+      crew.barrier();
+    }
+  });
+}
+
 TUTTI_RANK_SUITE(LaunchOrder, {Memory::cuda}, {Start::processes});
 
 TEST_P(LaunchOrder, IsThatOfTheCallsIfImplicit) {
