@@ -88,7 +88,7 @@ TEST_P(Launches, OfAnyNumberOfRoundsMayFollowEachOther) {
 
 TUTTI_RANK_SUITE(LaunchesOfThreads, {Memory::cuda}, {Start::threads});
 
-/// A real driver stalls if the first launches of these streams coincide.
+/// Kernels of plain CUDA that are launched in this way stall. See Traffic::exclude_first_launches.
 TEST_P(LaunchesOfThreads, MayQueueOnNewStreamsAtOnce) {
   run(8, [](Crew& crew) {
     const Communicator comm(crew);
