@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -231,5 +232,20 @@ bool machine_has_gpu() {
 /// The host copies the ring of times while kernels write it, and a checksum tells it which entries are whole.
 extern "C" __attribute__((visibility("default"))) const char* __tsan_default_suppressions() {
   return "race:tutti::cuda::Timer::stop\n";
+}
+
+/// std::timed_mutex locks with this, which GCC 12's sanitizer does not watch. It watches the same lock with a
+/// deadline on the wall clock.
+extern "C" __attribute__((visibility("default"))) int pthread_mutex_clocklock(
+    pthread_mutex_t* mutex, clockid_t clock, const timespec* deadline) noexcept {
+  constexpr std::int64_t second = 1'000'000'000;
+  const auto now = [](clockid_t which) {
+    timespec time{};
+    clock_gettime(which, &time);
+    return time.tv_sec * second + time.tv_nsec;
+  };
+  const std::int64_t end = deadline->tv_sec * second + deadline->tv_nsec - now(clock) + now(CLOCK_REALTIME);
+  const timespec on_wall{end / second, end % second};
+  return pthread_mutex_timedlock(mutex, &on_wall);
 }
 #endif
